@@ -62,10 +62,13 @@ export function canRunOn(pod: Scheduling, place: Place): boolean {
   return admits(pod.affinity, place) && untolerated(pod, place.taints).length === 0;
 }
 
+/** A host may be named like its location, and a volume that is tied to the location does not live on the host. */
+const WIDER_THAN_A_HOST = /(^|\/)(location|region|zone)$/;
+
 /** Whether every way to satisfy the affinity names this one host, whatever label a storage driver uses for it. */
 export function isPinnedTo(affinity: Affinity, names: readonly string[]): boolean {
-  const namesHost = ({ operator, values }: Requirement): boolean =>
-    operator === 'In' && values.length > 0 && values.every((value) => names.includes(value));
+  const namesHost = ({ key, operator, values }: Requirement): boolean =>
+    !WIDER_THAN_A_HOST.test(key) && operator === 'In' && values.length > 0 && values.every((value) => names.includes(value));
   return affinity.length > 0 && affinity.every((term) => term.some(namesHost));
 }
 

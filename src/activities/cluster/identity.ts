@@ -41,15 +41,48 @@ async function proveSameProject(context: Context, nodes: readonly Node[]): Promi
   throw new Failure('WrongCluster', "No Node of the kubeconfig's cluster is a server in the token's project.");
 }
 
+type Basis = Pick<Cluster, 'record' | 'network'>;
+
+async function storedBasis({ hetzner, run }: Context, stored: StoredRecord | undefined): Promise<Basis> {
+  if (!stored) {
+    const message = `Cluster ${run.cluster} has no stored spec; \`fleetwright apply -f FILE\` stores one.`;
+    throw new Failure('InvalidInput', message);
+  }
+  const { record } = stored;
+  // A subnet may have been added a moment ago, for this very run.
+  const network = Object.values(specOf(record).pools).some((pool) => pool.subnet)
+    ? (await hetzner.networks()).find(({ id }) => id === record.networkId)
+    : await hetzner.network(record.networkId);
+  if (network) return { record, network };
+  const message = `The worker's token is for a project without the cluster's network ${record.networkId}.`;
+  throw new Failure('WrongCluster', message);
+}
+
+async function givenBasis(
+  context: Context,
+  { stored, servers, nodes }: Pick<Cluster, 'stored' | 'servers' | 'nodes'>,
+  written: unknown,
+  wanted: string,
+): Promise<Basis> {
+  const networks = await context.hetzner.networks();
+  if (!networks.some(({ id }) => id === stored?.record.networkId)) await proveSameProject(context, nodes);
+  const network = networks.find(({ name }) => name === wanted);
+  if (!network) {
+    const names = networks.map(({ name }) => name);
+    throw new Failure('InvalidSpec', `The project has no network ${wanted}.${didYouMean(wanted, names)}`);
+  }
+  const change = { written: written as ClusterRecord['spec'], cluster: context.run.cluster, networkId: network.id };
+  return { record: withSpec(stored?.record, change, servers), network };
+}
+
 export async function openCluster(context: Context, written?: unknown): Promise<Cluster> {
   const { hetzner, kube, run } = context;
   const given = written === undefined ? undefined : parseSpec(written);
   const stored = await readOwnRecord(context, given);
-  const [clusterUid, nodes = [], servers = [], networks] = await Promise.all([
+  const [clusterUid, nodes = [], servers = []] = await Promise.all([
     readClusterUid(kube),
     context.known('the list of nodes', kube.nodes()),
     context.known('the list of servers', hetzner.servers(run.cluster)),
-    hetzner.networks(),
   ]);
   const stranger = servers.find(({ labels }) => (labels[LABEL.clusterUid] ?? clusterUid) !== clusterUid);
   if (stranger) {
@@ -58,36 +91,7 @@ export async function openCluster(context: Context, written?: unknown): Promise<
       `Server ${stranger.name} belongs to a cluster ${run.cluster} that is not the one in the worker's kubeconfig.`,
     );
   }
-  const common = { identity: { cluster: run.cluster, clusterUid }, stored, servers, nodes };
-  const recorded = networks.find(({ id }) => id === stored?.record.networkId);
-  if (!given) {
-    if (!stored)
-      throw new Failure(
-        'InvalidInput',
-        `Cluster ${run.cluster} has no stored spec; \`fleetwright apply -f FILE\` stores one.`,
-      );
-    if (!recorded)
-      throw new Failure(
-        'WrongCluster',
-        `The worker's token is for a project without the cluster's network ${stored.record.networkId}.`,
-      );
-    return { ...common, record: stored.record, spec: specOf(stored.record), network: recorded };
-  }
-  if (!recorded) await proveSameProject(context, nodes);
-  const wanted = given.hetzner.network;
-  const network = networks.find(({ name }) => name === wanted);
-  if (!network)
-    throw new Failure(
-      'InvalidSpec',
-      `The project has no network ${wanted}.${didYouMean(
-        wanted,
-        networks.map(({ name }) => name),
-      )}`,
-    );
-  const record = withSpec(
-    stored?.record,
-    { written: written as ClusterRecord['spec'], cluster: run.cluster, networkId: network.id },
-    servers,
-  );
-  return { ...common, record, spec: specOf(record), network };
+  const seen = { identity: { cluster: run.cluster, clusterUid }, stored, servers, nodes };
+  const basis = await (given ? givenBasis(context, seen, written, given.hetzner.network) : storedBasis(context, stored));
+  return { ...seen, ...basis, spec: specOf(basis.record) };
 }

@@ -21,7 +21,7 @@ export async function lookUpServer(context: Context, host: HostView, node?: Node
     serverId === undefined ? hetzner.serverNamed(host.name) : hetzner.server(serverId),
   );
   // Another project answers NotFound for every server of ours, and this worker may have started since the run did.
-  if (!server && !(await hetzner.hasNetwork(host.brief.network.id))) {
+  if (!server && !(await hetzner.network(host.brief.network.id))) {
     throw new Failure('WrongCluster', `The worker's token is for a project without network ${host.brief.network.id}.`);
   }
   return server && (serverId !== undefined || isOurs(server, host.identity) || (node && isNodeOf(node, server)))

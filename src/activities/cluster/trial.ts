@@ -25,7 +25,6 @@ export async function claimTrial(
   const trial = {
     ...settings,
     taints: [settings.taints ?? [], TRIAL_TAINT].flat(),
-
     hooks: {},
     gates: [],
   };

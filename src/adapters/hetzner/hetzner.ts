@@ -186,13 +186,13 @@ export class Hetzner {
     return this.#list('networks', {}, wire.network);
   }
 
-  /** Asked once in a worker's life, since its token does not change. A project that lacks the network is asked again. */
-  async hasNetwork(id: number): Promise<boolean> {
+  /** It tells which project the token is for, and a token does not change. A project that lacks it is asked again. */
+  network(id: number): Promise<Network | undefined> {
     const request = { method: 'GET', path: `/networks/${id}` } as const;
-    const read = this.#shared(`network ${id}`, Infinity, (transport) =>
-      transport.send(request, wire.under('network', wire.named), {}),
+    const read = this.#shared(`network ${id}`, CATALOGUE_MS, (transport) =>
+      transport.send(request, wire.under('network', wire.network), {}),
     );
-    return (await orAbsent(read)) !== undefined;
+    return orAbsent(read);
   }
 
   named(collection: 'firewalls' | 'ssh_keys'): Promise<{ id: number; name: string }[]> {

@@ -1,0 +1,82 @@
+// Shuts a drained server down, after a last look at what it and its replacement carry.
+import type { DataConsent } from '../../model/data.ts';
+import { podsToMove } from '../../model/drain.ts';
+import { Failure } from '../../model/failures.ts';
+import { cordonOf, isJoining } from '../../model/hosts.ts';
+import { namesOf } from '../../model/selectors.ts';
+import { capped, qualified } from '../../model/words.ts';
+import type { Node } from '../../model/world.ts';
+import { HeldHost } from '../cluster/held.ts';
+import { lookUpNode, lookUpServer } from '../cluster/look.ts';
+import type { Context } from '../runtime/context.ts';
+import { blocked, done, DONE, hetznerPace, type Probe } from '../runtime/waiting.ts';
+import { assertDeletable, type SeenOff } from './destroy.ts';
+import { assertNoDataAtRisk, readLocalData } from './local-data.ts';
+
+/** Hooks and gates may have taken hours since the drain. */
+async function assertStillDrained(context: Context, node: Node, data: DataConsent): Promise<void> {
+  const cordon = cordonOf(node);
+  if (!cordon || !node.unschedulable)
+    throw new Failure('DrainBlocked', `${node.name} is not cordoned, so it was not shut down.`);
+  const pods = podsToMove(await context.kube.podsOn(node.name), cordon.at);
+  if (pods.length > 0)
+    throw new Failure(
+      'DrainBlocked',
+      `Pods have come to ${node.name} since its drain: ${capped(pods.map(qualified))}.`,
+    );
+  assertNoDataAtRisk(node.name, await readLocalData(context, namesOf(node), data));
+}
+
+export interface ShutdownRequest {
+  host: string;
+  data: DataConsent;
+  replacement?: { name: string; serverId: number } | undefined;
+}
+
+/** A server that ignores the signal is deleted all the same: it has been drained. */
+export async function shutDown(
+  context: Context,
+  { host: name, data, replacement }: ShutdownRequest,
+): Promise<Probe<SeenOff | null>> {
+  const host = await HeldHost.open(context, name);
+  const pace = hetznerPace();
+  let hasAsked = false;
+
+  async function ask(): Promise<'asked' | 'needless'> {
+    const node = await lookUpNode(context, host);
+    if (node) await assertStillDrained(context, node, data);
+    // A Node outlives its server by some seconds, so the last check of the replacement is with Hetzner.
+    const [server, successor] = await Promise.all([
+      lookUpServer(context, host, node),
+      replacement && context.known(`server ${replacement.name}`, context.hetzner.server(replacement.serverId)),
+    ]);
+    if (replacement && successor?.status !== 'running' && successor?.status !== 'migrating') {
+      throw new Failure(
+        'NodeNotReady',
+        `The server of the replacement ${replacement.name} is ${successor?.status ?? 'gone'}.`,
+      );
+    }
+    if (server) assertDeletable(host, server, node);
+    if (server?.status !== 'running' || (isJoining(server) && !node) || host.journal.stage === 'deleting')
+      return 'needless';
+    await host.writeHetzner((hetzner) => hetzner.power(server.id, 'shutdown'), {
+      stage: 'stopping',
+      shutDownAt: Date.now(),
+      blank: false,
+    });
+    return 'asked';
+  }
+
+  return async (deadline) => {
+    if (hasAsked) {
+      const server = await lookUpServer(context, host);
+      if (!server) return DONE;
+      assertDeletable(host, server);
+      if (server.status === 'off') return done({ serverId: server.id, at: Date.now() });
+    } else if ((await ask()) === 'needless') return DONE;
+    hasAsked = true;
+    if (deadline === 'ahead') return blocked('ObservationFailed', `Server ${name} is shutting down.`, pace());
+    context.warn(`Server ${name} had not shut down within timeouts.shutdown.`);
+    return DONE;
+  };
+}
