@@ -1,0 +1,254 @@
+// Declares the commands. Each one's code is loaded on demand, so that help and `validate` start at once.
+import { createRequire } from 'node:module';
+import { Command, Option } from 'commander';
+import {
+  approve,
+  cluster,
+  detach,
+  dryRun,
+  file,
+  findingCluster,
+  json,
+  number,
+  refreshImages,
+  removing,
+  yes,
+} from './options.ts';
+
+type Runner = { run(options: never): Promise<number> };
+
+const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+
+export const program = new Command('fleetwright')
+  .description('Adds, replaces and removes the worker nodes of k3s clusters on Hetzner Cloud.')
+  .version(version)
+  .exitOverride()
+  .configureOutput({ outputError: () => undefined })
+  .addHelpText(
+    'after',
+    `
+Examples:
+  fleetwright demo
+  fleetwright apply -f cluster.yaml
+  fleetwright help roll-worker
+
+Temporal is found through TEMPORAL_ADDRESS and the other TEMPORAL_* settings.
+Exit codes: 0 success, 1 failure, 2 changes (plan --detailed-exitcode), 3 parked, 130 interrupted.`,
+  );
+
+/** A command's arguments reach `run` among its options, under their own names. */
+function command(
+  usage: string,
+  summary: string,
+  load: () => Promise<Runner>,
+  examples: string[],
+  on = program,
+): Command {
+  const declared = on.command(usage).description(summary);
+  return declared
+    .addHelpText('after', `\nExamples:\n${examples.map((example) => `  fleetwright ${example}`).join('\n')}`)
+    .action(async () => {
+      const args = declared.registeredArguments.map((each, index) => [each.name(), declared.args[index]] as const);
+      const runner = await load();
+      const options = { ...declared.opts(), ...Object.fromEntries(args) };
+      process.exitCode = await runner.run(options as never);
+    });
+}
+
+program.commandsGroup('Try it:');
+
+command('demo', 'Run the main job on a sandbox, narrated', () => import('./commands/demo.ts'), ['demo --keep'])
+  .option('--keep', 'leave the sandbox up afterwards, until interrupted')
+  .addOption(json());
+
+command('sandbox', 'Run a cluster to rehearse on, until interrupted', () => import('./commands/sandbox.ts'), [
+  'sandbox --dir /tmp/box    # then, in another shell: . /tmp/box/env',
+])
+  .requiredOption('--dir <DIR>', 'for env, cluster.yaml, kubeconfigs and logs')
+  .option('--no-worker', 'start no worker')
+  .option('--boot-seconds <N>', 'how long a machine takes to boot', number(0), 2)
+  .addOption(json());
+
+program.commandsGroup('Set up:');
+
+command('worker', 'Run the worker, which holds the credentials', () => import('./commands/worker.ts'), [
+  'worker    # with HCLOUD_TOKEN and KUBECONFIG set',
+  'worker --clusters clusters.yaml --listen 127.0.0.1:9464',
+])
+  .option('--clusters <FILE>', 'serve the clusters that this file lists')
+  .option('--data-dir <DIR>', 'for the database of a local Temporal, when none is configured')
+  .option('--listen <HOST:PORT>', 'serve health checks and metrics here');
+
+command('init', 'Write a spec from a running cluster', () => import('./commands/init.ts'), [
+  'init --cluster prod -o cluster.yaml',
+])
+  .option('--cluster <NAME>', 'the name to give the cluster')
+  .option('-o, --output <FILE>', 'write the spec here')
+  .addOption(json());
+
+command('adopt', 'Label running hosts as ours', () => import('./commands/adopt.ts'), [
+  'adopt -f cluster.yaml --dry-run',
+  'adopt -f cluster.yaml --pool workers --host worker-1 worker-2',
+])
+  .addOption(file().makeOptionMandatory())
+  .option('--host <NAME...>', 'only these hosts')
+  .option('--pool <NAME>', 'the pool to adopt them into')
+  .addOption(yes())
+  .addOption(dryRun())
+  .addOption(json());
+
+command('doctor', 'Check access and set-up', () => import('./commands/doctor.ts'), [
+  'doctor',
+  'doctor -f cluster.yaml --trial --pool workers',
+])
+  .addOption(file())
+  .addOption(cluster())
+  .option('--trial', 'boot one tainted host and remove it, to prove the spec')
+  .option('--pool <NAME>', 'the pool of the trial host')
+  .addOption(json());
+
+program.commandsGroup('Work from a spec:');
+
+command('validate', 'Check a spec file, offline', () => import('./commands/validate.ts'), [
+  'validate -f cluster.yaml',
+  'validate -f cluster.yaml --json    # the spec as understood',
+])
+  .addOption(file().makeOptionMandatory())
+  .addOption(json());
+
+command('plan', 'Show what apply would change, and why', () => import('./commands/plan.ts'), [
+  'plan -f cluster.yaml',
+  'plan -f cluster.yaml --detailed-exitcode',
+])
+  .addOption(file().makeOptionMandatory())
+  .option('--detailed-exitcode', 'exit 0 for no changes, 1 for an error, 2 for changes')
+  .addOption(refreshImages())
+  .addOption(approve())
+  .addOption(json());
+
+command('apply', 'Show the changes, confirm, and make them', () => import('./commands/apply.ts'), [
+  'apply -f cluster.yaml',
+  'apply -f cluster.yaml --yes --refresh-images',
+])
+  .addOption(file().makeOptionMandatory())
+  .addOption(yes())
+  .option('--overwrite', 'with --yes: let the file undo counts changed by add-node or delete-host')
+  .addOption(approve())
+  .addOption(refreshImages())
+  .addOption(detach())
+  .addOption(json());
+
+findingCluster(
+  command('converge', 'Converge on the stored spec', () => import('./commands/converge.ts'), [
+    'converge',
+    'converge --cluster prod --approve',
+  ]),
+)
+  .addOption(approve())
+  .addOption(dryRun())
+  .addOption(detach());
+
+findingCluster(
+  command('status', 'Show pools, hosts, drift and open runs', () => import('./commands/status.ts'), [
+    'status',
+    'status --cluster prod --json',
+  ]),
+);
+
+program.commandsGroup('Work on one host:');
+
+findingCluster(
+  command('add-node <pool>', 'Add a host to a pool, and raise its count', () => import('./commands/add-node.ts'), [
+    'add-node workers',
+  ]),
+)
+  .addOption(dryRun())
+  .addOption(detach());
+
+removing(
+  command('roll-worker <node>', 'Replace a host, new one first', () => import('./commands/roll-worker.ts'), [
+    'roll-worker prod-workers-3f9a1c2',
+    'roll-worker prod-workers-3f9a1c2 --force --data discard',
+  ]),
+);
+
+removing(
+  command(
+    'delete-host [node]',
+    'Drain and delete a host, and lower its count',
+    () => import('./commands/delete-host.ts'),
+    ['delete-host prod-workers-3f9a1c2 --dry-run', 'delete-host --statefulset db/shard-2'],
+  ),
+)
+  .option('--statefulset <NS/NAME>', 'retire this StatefulSet and its claims, in place of a node')
+  .option('--keep-count', 'leave the count, so that the next converge adds a host');
+
+program.commandsGroup('Runs and schedules:');
+
+command('follow <id>', 'Follow a run to its end', () => import('./commands/follow.ts'), ['follow ID']).addOption(
+  json(),
+);
+
+for (const [name, summary, load] of [
+  ['resume', 'Carry on with a parked or paused run', () => import('./commands/resume.ts')],
+  ['abort', "Undo a parked run's work", () => import('./commands/abort.ts')],
+  ['cancel', 'Stop a run at its next safe point', () => import('./commands/cancel.ts')],
+] as const) {
+  command(`${name} <id>`, summary, load, [`${name} ID`])
+    .addOption(detach())
+    .addOption(json());
+}
+
+command('pause <id>', 'Pause a converge after its batch', () => import('./commands/pause.ts'), ['pause ID']).addOption(
+  json(),
+);
+
+command('history', 'List who did what, and how it ended', () => import('./commands/history.ts'), [
+  'history',
+  'history --cluster prod --all --limit 100',
+])
+  .option('--cluster <NAME>', 'only this cluster')
+  .option('--all', "include dry runs, and a converge's children")
+  .option('--limit <N>', 'the most runs to list', number(1, Number.isInteger), 20)
+  .addOption(json());
+
+command('unlock', 'Free the locks of runs that no longer exist', () => import('./commands/unlock.ts'), ['unlock'])
+  .addOption(yes())
+  .addOption(json());
+
+const schedule = program.command('schedule').description('Converge, or check for drift, on a schedule');
+const schedules = (): Promise<typeof import('./commands/schedule.ts')> => import('./commands/schedule.ts');
+const scheduleId = 'default: converge-CLUSTER, or with --check, check-CLUSTER';
+
+findingCluster(
+  command(
+    'set [id]',
+    `Create or change a schedule (ID ${scheduleId})`,
+    async () => ({ run: (await schedules()).set }),
+    ['schedule set --every 10m', 'schedule set --cron "0 6 * * MON-FRI" --time-zone Europe/Berlin --check'],
+    schedule,
+  ),
+)
+  .addOption(new Option('--every <DURATION>', 'such as 10m or 1h30m').conflicts(['cron', 'timeZone']))
+  .option('--cron <EXPRESSION>', 'five fields, in quotes')
+  .option('--time-zone <ZONE>', 'for --cron, an IANA name; default: UTC')
+  .option('--check', 'only check for drift, and change nothing');
+
+command('list', 'List the schedules', async () => ({ run: (await schedules()).list }), ['schedule list'], schedule)
+  .option('--cluster <NAME>', 'only this cluster')
+  .addOption(json());
+
+for (const [verb, summary] of [
+  ['pause', 'Start no more runs'],
+  ['resume', 'Start runs again'],
+  ['trigger', 'Start a run now, unless one is under way'],
+  ['delete', 'Delete a schedule; a run under way goes on'],
+] as const) {
+  const load = async (): Promise<Runner> => ({ run: (await schedules()).acting(verb) });
+  findingCluster(command(`${verb} [id]`, summary, load, [`schedule ${verb}`, `schedule ${verb} ID`], schedule)).option(
+    '--check',
+    "the cluster's drift check, in place of its converge",
+  );
+}
+
+program.commandsGroup('Help:').helpCommand('help [command]', "Show a command's options, and examples");
