@@ -1,7 +1,7 @@
 // Direct access to both APIs, with the credentials that a worker would have here.
 import type { Apis } from '../../activities/runtime/context.ts';
 import { readClusterUid, readRecord } from '../../adapters/kubernetes/record.ts';
-import type { Sighting } from '../../model/adoption/draft.ts';
+import type { Sighting } from '../../model/adoption/sighting.ts';
 import { didYouMean } from '../../model/near-match.ts';
 import { openConnection } from '../../worker/clusters.ts';
 import { readSettings } from '../../worker/settings.ts';

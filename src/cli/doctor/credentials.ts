@@ -2,8 +2,7 @@
 import { hasVerdict } from '../../adapters/api-error.ts';
 import type { Hetzner } from '../../adapters/hetzner/hetzner.ts';
 import { findHosts } from '../../model/adoption/census.ts';
-import type { Sighting } from '../../model/adoption/draft.ts';
-import { assertSameCluster } from '../../model/adoption/selection.ts';
+import { assertSameCluster, type Sighting } from '../../model/adoption/sighting.ts';
 import { Failure } from '../../model/failures.ts';
 import { specOf } from '../../model/record.ts';
 import type { Spec } from '../../model/spec/spec.ts';

@@ -1,28 +1,14 @@
 // From a running cluster to its spec.
-import { Failure } from '../failures.ts';
 import { desiredCount, specOf, stateOf } from '../record.ts';
-import { specSchema, type WrittenPool, type WrittenSpec } from '../spec/spec.ts';
-import { LABEL, type ClusterRecord } from '../stored.ts';
-import { capped } from '../words.ts';
-import type { Network, Node, Server } from '../world.ts';
-import { findHosts, labelledPool, takeCensus, type Census, type Found, type LeftAlone } from './census.ts';
-import { asName, DEFAULT_POOL, groupWorkers } from './groups.ts';
+import type { WrittenPool, WrittenSpec } from '../spec/spec.ts';
+import type { ClusterRecord } from '../stored.ts';
+import { findHosts, labelledPool, takeCensus, type Census, type LeftAlone } from './census.ts';
+import { firewallsOf, k3sOf, nameOf, networkOf, sshKeysOf, type Noter } from './cluster-draft.ts';
+import { DEFAULT_POOL, groupWorkers } from './groups.ts';
 import { draftPool, type Longhorn } from './pool-draft.ts';
+import { assertRecordNames, type Sighting } from './sighting.ts';
 import { byFrequency } from './tally.ts';
 import { handoverSteps, toolOf, type Tool } from './tools.ts';
-
-const CLUSTER_NAME_LENGTH = 24;
-const k3sFields = specSchema.shape.k3s.shape;
-
-/** What both APIs hold. `servers` are all of the project's. */
-export interface Sighting {
-  clusterUid: string;
-  record: ClusterRecord | undefined;
-  nodes: Node[];
-  servers: Server[];
-  networks: Network[];
-  firewalls: { id: number; name: string }[];
-}
 
 export interface Extras {
   sshKeys: string[];
@@ -44,81 +30,6 @@ export interface Draft {
   leftAlone: LeftAlone[];
   notes: Note[];
   handover: string[];
-}
-
-type Noter = (path: string, text: string) => void;
-
-function networkOf(hosts: readonly Found[], { networks, record }: Sighting): Network {
-  const used = byFrequency(hosts.flatMap(({ server }) => server.privateNets.map((net) => net.network)));
-  const network = networks.find(({ id }) => id === (record?.networkId ?? used[0]));
-  if (network) return network;
-  throw new Failure('InvalidSpec', "The cluster's servers are in no Hetzner network, and fleetwright needs one.");
-}
-
-function nameOf(hosts: readonly Found[], network: Network): string {
-  const labelled = (key: string): string[] => byFrequency(hosts.map(({ server }) => server.labels[key]));
-  const [name = network.name] = [...labelled(LABEL.cluster), ...labelled('cluster')];
-  return asName(name, CLUSTER_NAME_LENGTH) ?? 'cluster';
-}
-
-function versionOf(models: readonly Found[], { upgradesInPlace }: Extras, note: Noter): string {
-  const [version = '', ...others] = byFrequency(models.map(({ node }) => node.kubeletVersion));
-  if (!upgradesInPlace && others.length === 0 && k3sFields.version.safeParse(version).success) return version;
-  const cause = upgradesInPlace
-    ? 'system-upgrade-controller upgrades hosts in place'
-    : `The hosts run ${capped([version, ...others])}`;
-  note('k3s.version', `${cause}, so new ones join at the control plane's version.`);
-  return 'cluster';
-}
-
-function joinAddressOf({ workers, controlPlane }: Census, network: Network, note: Noter): string {
-  const recorded = [workers, controlPlane].flatMap((hosts) => byFrequency(hosts.map(({ agent }) => agent.joinAddress)));
-  const address = recorded.find((each) => k3sFields.server.safeParse(each).success);
-  if (address !== undefined) return address;
-  const ip = controlPlane.flatMap(({ server }) => server.privateNets).find((net) => net.network === network.id)?.ip;
-  note('k3s.server', `No Node records where it joined. ${ip ? 'This is a control-plane host.' : 'Fill this in.'}`);
-  return `https://${ip ?? 'control-plane.invalid'}:6443`;
-}
-
-function k3sOf(
-  census: Census,
-  models: readonly Found[],
-  network: Network,
-  extras: Extras,
-  note: Noter,
-): WrittenSpec['k3s'] {
-  return {
-    version: versionOf(models, extras, note),
-    server: joinAddressOf(census, network, note),
-    ...(!models.some(({ agent }) => agent.externalCloudProvider) && { cloudProvider: 'none' }),
-    ...(!models.some(({ agent }) => agent.privateInterface) && { privateInterface: false }),
-  };
-}
-
-/** The spec's firewalls go on every pool, so only those that every host has are taken. */
-function firewallsOf(models: readonly Found[], { firewalls }: Sighting, note: Noter): string[] {
-  const exposed = models.map(({ server }) => server).filter((server) => server.publicIpv4 ?? server.publicIpv6);
-  const used = firewalls.filter(({ id }) => exposed.some((server) => server.firewalls?.includes(id)));
-  const shared = used.filter(({ id }) => exposed.every((server) => server.firewalls?.includes(id)));
-  const uneven = used.filter((firewall) => !shared.includes(firewall)).map(({ name }) => name);
-  if (uneven.length > 0) {
-    note(
-      'hetzner.firewalls',
-      `Only some hosts have ${capped(uneven)}. List them here, or let them select on serverLabels.`,
-    );
-  } else if (exposed.length > 0 && used.length === 0) note('hetzner.firewalls', 'No firewall covers the hosts.');
-  return shared.map(({ name }) => name);
-}
-
-/** Both tools name their key after the cluster. Any other key might let in somebody who has no access today. */
-function sshKeysOf(names: readonly (string | undefined)[], { sshKeys }: Extras, note: Noter): string[] {
-  const keys = sshKeys.length === 1 ? sshKeys : sshKeys.filter((key) => names.includes(key));
-  const advice = keys.length > 0 ? 'This is a guess' : 'Without one, Hetzner mails a root password for each new server';
-  note(
-    'hetzner.sshKeys',
-    `Hetzner does not tell which keys a server has. ${advice}. The project has: ${capped(sshKeys) || 'none'}.`,
-  );
-  return keys;
 }
 
 /** Nothing that is inferred could match the digests on the hosts as well as the spec that they were made from. */
@@ -150,9 +61,7 @@ export function draftSpec(seen: Sighting, extras: Extras, givenName?: string): D
   const hosts = findHosts(seen.servers, seen.nodes);
   const network = networkOf(hosts, seen);
   const name = givenName ?? seen.record?.cluster ?? nameOf(hosts, network);
-  if (seen.record && seen.record.cluster !== name) {
-    throw new Failure('WrongCluster', `The kubeconfig is for cluster ${seen.record.cluster}, not ${name}.`);
-  }
+  assertRecordNames(seen.record, name);
   const census = takeCensus(hosts, seen.nodes, { cluster: name, clusterUid: seen.clusterUid }, network);
   const [tool] = byFrequency(hosts.map(({ server }) => toolOf(server)));
   if (seen.record) return { ...storedDraft(seen.record, census), tool, handover: [] };
@@ -160,11 +69,11 @@ export function draftSpec(seen: Sighting, extras: Extras, givenName?: string): D
   const notes: Note[] = [];
   const note: Noter = (path, text) => void notes.push({ path: path.split('.'), text });
   const models = [census.workers, census.controlPlane].find((each) => each.length > 0) ?? hosts;
-  const k3s = k3sOf(census, models, network, extras, note);
+  const k3s = k3sOf(census, models, network, extras.upgradesInPlace, note);
   const hetzner = {
     network: network.name,
     firewalls: firewallsOf(models, seen, note),
-    sshKeys: sshKeysOf([name, ...hosts.map(({ server }) => server.labels.cluster)], extras, note),
+    sshKeys: sshKeysOf([name, ...hosts.map(({ server }) => server.labels.cluster)], extras.sshKeys, note),
   };
   note(
     'pools',

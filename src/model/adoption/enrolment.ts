@@ -12,8 +12,8 @@ import { ANNOTATION, LABEL } from '../stored.ts';
 import { counted } from '../words.ts';
 import { ARCHITECTURES, own, type Image, type Labels, type Server } from '../world.ts';
 import { labelledPool, type Found } from './census.ts';
-import type { Sighting } from './draft.ts';
 import type { Selection } from './selection.ts';
+import type { Sighting } from './sighting.ts';
 import { pickLabels } from './tally.ts';
 
 export interface Enrolment {

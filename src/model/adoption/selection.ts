@@ -3,12 +3,11 @@ import { Failure } from '../failures.ts';
 import { isOurs, type Identity } from '../hosts.ts';
 import { didYouMean } from '../near-match.ts';
 import type { Spec } from '../spec/spec.ts';
-import { LABEL } from '../stored.ts';
 import { byName, own, type Network } from '../world.ts';
 import { findHosts, labelledPool, takeCensus, type Census, type Found, type LeftAlone } from './census.ts';
-import type { Sighting } from './draft.ts';
 import { groupWorkers } from './groups.ts';
 import { matchPools } from './matching.ts';
+import { assertSameCluster, type Sighting } from './sighting.ts';
 
 export interface Choice {
   /** Names of Nodes or servers. None means all. */
@@ -24,22 +23,6 @@ export interface Selection {
   leftAlone: LeftAlone[];
   /** Workers for which the file has no pool, or no single one. */
   unmatched: LeftAlone[];
-}
-
-/** As a converge checks it, so that no host is labelled for a cluster that could not be managed. */
-export function assertSameCluster({ record, clusterUid, servers }: Sighting, cluster: string): void {
-  if (record && record.cluster !== cluster) {
-    throw new Failure('WrongCluster', `The kubeconfig is for cluster ${record.cluster}, not ${cluster}.`);
-  }
-  const stranger = servers.find(
-    ({ labels }) => labels[LABEL.cluster] === cluster && (labels[LABEL.clusterUid] ?? clusterUid) !== clusterUid,
-  );
-  if (stranger) {
-    throw new Failure(
-      'WrongCluster',
-      `Server ${stranger.name} belongs to a cluster ${cluster} that is not the one in the kubeconfig.`,
-    );
-  }
 }
 
 function networkOf({ networks }: Sighting, spec: Spec): Network {
