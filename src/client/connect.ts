@@ -1,3 +1,4 @@
+import { hostname, userInfo } from 'node:os';
 import { Client, isGrpcServiceError } from '@temporalio/client';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import { TASK_QUEUE } from '../model/names.ts';
@@ -5,7 +6,6 @@ import { messageOf } from '../model/words.ts';
 import { Fleetwright } from './client.ts';
 import { openConnection } from './connection.ts';
 import { ClientError } from './errors.ts';
-import { currentUser } from './memo.ts';
 
 const DEFAULT_ADDRESS = '127.0.0.1:7233';
 const CONNECT_MS = 4000;
@@ -46,4 +46,13 @@ function whyUnavailable(error: unknown, address: string, namespace: string): str
         'Check TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and the TEMPORAL_TLS settings.'
     : `Temporal does not answer at ${address} (${messageOf(error)}). ` +
         'Check TEMPORAL_ADDRESS and the TEMPORAL_TLS settings, or run `fleetwright worker`, which starts a local one.';
+}
+
+function currentUser(): string {
+  try {
+    return `${userInfo().username}@${hostname()}`;
+  } catch {
+    // A container's user may have no name.
+    return hostname();
+  }
 }

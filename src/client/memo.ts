@@ -1,5 +1,4 @@
 // What the client writes on a run, so that a list can tell who did what without reading its history.
-import { hostname, userInfo } from 'node:os';
 import { z } from 'zod';
 import { qualified } from '../model/words.ts';
 
@@ -28,13 +27,4 @@ const anyInput = z
 export function memoOf(input: unknown, startedBy: string): Memo {
   const { cluster = null, pool, node, statefulSet, dryRun = false } = anyInput.parse(input);
   return { cluster, target: pool ?? node ?? (statefulSet ? qualified(statefulSet) : null), dryRun, startedBy };
-}
-
-export function currentUser(): string {
-  try {
-    return `${userInfo().username}@${hostname()}`;
-  } catch {
-    // A container's user may have no name.
-    return hostname();
-  }
 }

@@ -1,5 +1,4 @@
 // One JSON line for each message: ours, the Temporal SDK's, and its native core's.
-import { Runtime, type Logger as TemporalLogger, type LogMetadata } from '@temporalio/worker';
 import { destination, pino, stdTimeFunctions, type DestinationStream, type Logger } from 'pino';
 import type { LogLevel } from './settings.ts';
 
@@ -33,23 +32,4 @@ export function createLog(
     },
     stream,
   );
-}
-
-/** Call it once, before anything connects to Temporal. */
-export function installRuntime(log: Log): void {
-  const at =
-    (level: 'trace' | LogLevel) =>
-    (message: string, meta: LogMetadata = {}): void =>
-      log[level](meta, message);
-  const levels = { trace: at('trace'), debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
-  const logger: TemporalLogger = {
-    ...levels,
-    log: (level, message, meta) => levels[level.toLowerCase() as Lowercase<typeof level>](message, meta),
-  };
-  Runtime.install({
-    logger,
-    // The command handles signals, since it has more to stop than the worker.
-    shutdownSignals: [],
-    telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } },
-  });
 }

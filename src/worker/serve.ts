@@ -2,11 +2,11 @@
 import { fileURLToPath } from 'node:url';
 import type { ServedClusters } from './clusters.ts';
 import { serveEndpoints, type Probes } from './endpoints.ts';
-import { installRuntime, type Log } from './log.ts';
+import type { Log } from './log.ts';
 import { Reports } from './reports/reports.ts';
 import type { Settings } from './settings.ts';
 import type { TemporalTarget } from './settings/temporal.ts';
-import { answers, awaitTemporal } from './temporal.ts';
+import { answers, awaitTemporal, installRuntime } from './temporal.ts';
 import { createWorker } from './worker.ts';
 
 const BUNDLE = fileURLToPath(new URL('../workflow-bundle.js', import.meta.url));

@@ -1,12 +1,32 @@
-// The worker's connection to Temporal.
+// The Temporal SDK's runtime, and the worker's connection.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NativeConnection } from '@temporalio/worker';
+import { NativeConnection, Runtime, type Logger as TemporalLogger, type LogMetadata } from '@temporalio/worker';
 import { messageOf } from '../model/words.ts';
 import type { Log } from './log.ts';
+import type { LogLevel } from './settings.ts';
 import type { TemporalTarget } from './settings/temporal.ts';
 
 const PROBE_MS = 2000;
 const RETRY_MS = 2000;
+
+/** Call it once, before anything connects to Temporal. */
+export function installRuntime(log: Log): void {
+  const at =
+    (level: 'trace' | LogLevel) =>
+    (message: string, meta: LogMetadata = {}): void =>
+      log[level](meta, message);
+  const levels = { trace: at('trace'), debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+  const logger: TemporalLogger = {
+    ...levels,
+    log: (level, message, meta) => levels[level.toLowerCase() as Lowercase<typeof level>](message, meta),
+  };
+  Runtime.install({
+    logger,
+    // The command handles signals, since it has more to stop than the worker.
+    shutdownSignals: [],
+    telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } },
+  });
+}
 
 async function connect({ connection: options, namespace }: TemporalTarget): Promise<NativeConnection> {
   const connection = await NativeConnection.connect(options);

@@ -11,7 +11,7 @@ import { nodeChanges } from '../../model/in-place.ts';
 import { withCountChange } from '../../model/record.ts';
 import type { Spec } from '../../model/spec/spec.ts';
 import type { Node } from '../../model/world.ts';
-import { sight } from './access.ts';
+import { sight } from '../access.ts';
 
 export interface Adoption {
   selection: Selection;

@@ -3,7 +3,7 @@ import { handoverSteps, toolOf } from '../../model/adoption/tools.ts';
 import { Failure } from '../../model/failures.ts';
 import { counted, messageOf } from '../../model/words.ts';
 import { ApiError } from '../../adapters/api-error.ts';
-import { openAccess } from '../adoption/access.ts';
+import { openAccess } from '../access.ts';
 import { enrol, planAdoption, type Adoption } from '../adoption/enrol.ts';
 import { confirm } from '../confirm.ts';
 import { CommandError, EXIT } from '../errors.ts';

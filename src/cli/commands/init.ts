@@ -6,7 +6,7 @@ import { describeIssues } from '../../model/issues.ts';
 import { parseSpecFile } from '../../model/spec/file.ts';
 import { clusterName } from '../../model/spec/spec.ts';
 import { capped, messageOf } from '../../model/words.ts';
-import { openAccess, sight } from '../adoption/access.ts';
+import { openAccess, sight } from '../access.ts';
 import { readExtras } from '../adoption/extras.ts';
 import { EXIT, usageError } from '../errors.ts';
 import { cleaned, paint, print, printJson, say, type JsonOption } from '../output.ts';

@@ -1,12 +1,12 @@
 import { listLocks } from '../../adapters/kubernetes/locks.ts';
 import { isUnfinished } from '../../model/stored.ts';
 import { capped, counted } from '../../model/words.ts';
-import { openAccess } from '../adoption/access.ts';
+import { openAccess } from '../access.ts';
 import { confirm } from '../confirm.ts';
-import { free, isStale, judge, type Judged, type RunState } from '../doctor/stale-locks.ts';
 import { CommandError, EXIT } from '../errors.ts';
 import { clean, say, show, warn, type JsonOption } from '../output.ts';
 import { withClient } from '../session.ts';
+import { free, isStale, judge, type Judged, type RunState } from '../stale-locks.ts';
 import { table } from '../table.ts';
 
 export interface UnlockOptions extends JsonOption {

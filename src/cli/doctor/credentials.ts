@@ -8,7 +8,7 @@ import { specOf } from '../../model/record.ts';
 import type { Spec } from '../../model/spec/spec.ts';
 import type { ClusterRecord } from '../../model/stored.ts';
 import { counted } from '../../model/words.ts';
-import { openAccess, sight, type Access } from '../adoption/access.ts';
+import { openAccess, sight, type Access } from '../access.ts';
 import { failed, hasFailed, ok, skipped, type Finding } from './finding.ts';
 import { APPLY_RBAC, checkRights, whoAmI } from './rights.ts';
 

@@ -1,11 +1,11 @@
 // Direct access to both APIs, with the credentials that a worker would have here.
-import type { Apis } from '../../activities/runtime/context.ts';
-import { readClusterUid, readRecord } from '../../adapters/kubernetes/record.ts';
-import type { Sighting } from '../../model/adoption/sighting.ts';
-import { didYouMean } from '../../model/near-match.ts';
-import { openConnection } from '../../worker/clusters.ts';
-import { readSettings } from '../../worker/settings.ts';
-import { usageError } from '../errors.ts';
+import type { Apis } from '../activities/runtime/context.ts';
+import { readClusterUid, readRecord } from '../adapters/kubernetes/record.ts';
+import type { Sighting } from '../model/adoption/sighting.ts';
+import { didYouMean } from '../model/near-match.ts';
+import { openConnection } from '../worker/clusters.ts';
+import { readSettings } from '../worker/settings.ts';
+import { usageError } from './errors.ts';
 
 export interface Access extends Apis {
   /** Known only if a clusters file gives it. */
