@@ -1,16 +1,14 @@
 // A sandbox with a real worker process beside it, for `sandbox` and `demo`.
+import { once } from 'node:events';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { connect, type Fleetwright, TASK_QUEUE } from '../client/index.ts';
+import { shellWord } from '../sandbox/files.ts';
 import { type Sandbox, startSandbox, withoutRealSettings } from '../sandbox/index.ts';
 import { type Program, startProgram } from '../sandbox/programs/program.ts';
 import { EXIT } from './errors.ts';
 import { onInterrupt } from './interrupt.ts';
 import { paint, say } from './output.ts';
-
-/** Found from this module, so that they are right in an installed package too. */
-export const MAIN = fileURLToPath(new URL('main.js', import.meta.url));
-const RBAC_FILE = fileURLToPath(new URL('../../deploy/kubernetes/rbac.yaml', import.meta.url));
+import { MAIN, RBAC_FILE } from './package-files.ts';
 
 export interface Served {
   sandbox: Sandbox;
@@ -69,8 +67,8 @@ function withoutProxies(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !/^(https?|all|grpc)_proxy$/i.test(name)));
 }
 
-export function untilAborted(signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => (signal.aborted ? resolve() : signal.addEventListener('abort', () => resolve())));
+export async function untilAborted(signal: AbortSignal): Promise<void> {
+  if (!signal.aborted) await once(signal, 'abort');
 }
 
 export function invitation({ dir, temporal }: Sandbox, commands: string[]): string[] {
@@ -80,8 +78,4 @@ export function invitation({ dir, temporal }: Sandbox, commands: string[]): stri
     'In another shell (from a checkout, put `npx` before `fleetwright`):',
     ...[`. ${shellWord(env)}`, ...commands, '"$FLEETWRIGHT_TOOLS/kubectl" get nodes'].map((line) => `  ${line}`),
   ];
-}
-
-export function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }

@@ -28,12 +28,12 @@ export async function writeSpecFile(sandbox: { dir: string; spec: string }): Pro
 /** Writes `env` for a shell to source, and returns its path. Scripts wait for it, so it appears whole. */
 export async function writeEnvFile(sandbox: { dir: string; env: Record<string, string> }): Promise<string> {
   const file = join(sandbox.dir, 'env');
-  const lines = Object.entries(sandbox.env).map(([name, value]) => `export ${name}=${quote(value)}\n`);
+  const lines = Object.entries(sandbox.env).map(([name, value]) => `export ${name}=${shellWord(value)}\n`);
   await writeFile(`${file}.new`, lines.join(''), { mode: 0o600 });
   await rename(`${file}.new`, file);
   return file;
 }
 
-function quote(value: string): string {
-  return /^[\w@%+=:,./-]*$/.test(value) ? value : `'${value.replaceAll("'", `'\\''`)}'`;
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }

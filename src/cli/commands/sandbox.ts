@@ -1,10 +1,11 @@
 import { rmSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { shellWord } from '../../sandbox/files.ts';
 import { CLUSTER, writeEnvFile, writeSpecFile } from '../../sandbox/index.ts';
 import { EXIT, usageError } from '../errors.ts';
 import { type JsonOption, say, show, warn } from '../output.ts';
-import { invitation, type ServedOptions, shellWord, untilAborted, withSandbox } from '../served-sandbox.ts';
+import { invitation, type ServedOptions, untilAborted, withSandbox } from '../served-sandbox.ts';
 
 export async function run(options: ServedOptions & JsonOption): Promise<number> {
   const dir = resolve(options.dir);

@@ -6,7 +6,8 @@ import type { Fleetwright } from '../../client/index.ts';
 import type { Sandbox } from '../../sandbox/index.ts';
 import { CommandError, EXIT } from '../errors.ts';
 import { paint } from '../output.ts';
-import { MAIN, type Served } from '../served-sandbox.ts';
+import { MAIN } from '../package-files.ts';
+import type { Served } from '../served-sandbox.ts';
 
 const SETTLE_MS = 45_000;
 

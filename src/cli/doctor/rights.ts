@@ -1,6 +1,5 @@
 // Asks the API server about every right that the worker uses.
 import { readFile } from 'node:fs/promises';
-import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
 import { hasVerdict } from '../../adapters/api-error.ts';
 import type { Kube } from '../../adapters/kubernetes/kube.ts';
@@ -15,9 +14,9 @@ import {
 } from '../../model/adoption/rights.ts';
 import type { Spec } from '../../model/spec/spec.ts';
 import { capped, counted } from '../../model/words.ts';
+import { RBAC_FILE } from '../package-files.ts';
 import { failed, ok, warning, type Finding } from './finding.ts';
 
-const RBAC_FILE = fileURLToPath(new URL('../../../deploy/kubernetes/rbac.yaml', import.meta.url));
 export const APPLY_RBAC = `kubectl apply -f ${RBAC_FILE}`;
 const AT_ONCE = 8;
 

@@ -1,4 +1,5 @@
 // A converge's report in words: a plan beforehand, and an account afterwards.
+import type { Problem } from '../../model/failures.ts';
 import type { Overwrite } from '../../model/record.ts';
 import type { ConvergeReport, Cost, ReportedStep } from '../../model/results.ts';
 import { counted } from '../../model/words.ts';
@@ -16,29 +17,36 @@ const SIGNS: Record<ReportedStep['action'], [sign: string, style: Style]> = {
 };
 
 export function reportLines(report: ConvergeReport): string[] {
-  const { plan, omitted, overwrites, problems, cost } = report;
-  const hasActed = plan.some(({ state }) => state !== 'planned');
+  const { overwrites, problems, cost } = report;
   return [
-    ...plan.flatMap((step) => stepLines(step, hasActed)),
-    ...(omitted > 0 ? [`  and ${counted(omitted, 'more step')}`] : []),
+    ...planLines(report),
     ...overwrites.map((overwrite) => paint('yellow', overwriteLine(overwrite))),
-    ...problems.map(({ type, message }) => `${paint('red', `${type}:`)} ${message}`),
+    ...problems.map(problemLine),
     paint('bold', verdict(report)),
     ...(cost ? [costLine(cost)] : []),
   ];
 }
 
-export function stepLines(
-  { action, host, pool, reason, state, held, failure }: ReportedStep,
-  hasActed = false,
-): string[] {
+export function planLines({ plan, omitted }: ConvergeReport): string[] {
+  const hasActed = plan.some(({ state }) => state !== 'planned');
+  return [
+    ...plan.flatMap((step) => stepLines(step, hasActed)),
+    ...(omitted > 0 ? [`  and ${counted(omitted, 'more step')}`] : []),
+  ];
+}
+
+export function problemLine({ type, message }: Problem): string {
+  return `${paint('red', `${type}:`)} ${message}`;
+}
+
+function stepLines({ action, host, pool, reason, state, held, failure }: ReportedStep, hasActed: boolean): string[] {
   const [sign, style] = SIGNS[action];
   const subject = host ?? (action === 'add' ? `a host to ${pool}` : `in ${pool}`);
   const outcome = { planned: hasActed ? ' (left)' : '', done: '', failed: ' (failed)' }[state];
   return [
     `${paint(style, `${state === 'done' ? '✓' : sign} ${action}`)} ${subject}${outcome}: ${reason}`,
     ...(held && !failure ? [`    ${paint('yellow', `held, ${held.type}:`)} ${held.message}`] : []),
-    ...(failure ? [`    ${paint('red', `${failure.type}:`)} ${failure.message}`] : []),
+    ...(failure ? [`    ${problemLine(failure)}`] : []),
   ];
 }
 

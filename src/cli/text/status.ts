@@ -1,9 +1,8 @@
 // What `fleetwright status` prints.
 import type { ConvergeReport, HistoryEntry, HostReport, Status } from '../../client/index.ts';
-import { counted } from '../../model/words.ts';
 import { paint, type Style } from '../output.ts';
 import { table } from '../table.ts';
-import { stepLines } from './report.ts';
+import { planLines, problemLine } from './report.ts';
 import { moment, money, span } from './units.ts';
 
 export interface OpenRun extends HistoryEntry {
@@ -25,22 +24,19 @@ const STATE_STYLES: Record<HostReport['state'], Style> = {
 };
 
 export function statusLines(status: ClusterStatus): string {
-  const { cluster, hosts = [], plan, omitted, problems, runs, controlPlane, cost } = status;
+  const { cluster, hosts = [], problems, runs, controlPlane, cost } = status;
   const about = [
     `${paint('bold', `Cluster ${cluster}`)} is ${status.status}.`,
     ...(cost ? [`Its workers cost ${money(cost.before, cost.currency)} a month, net.`] : []),
     ...(controlPlane.length > 0 ? [`\nControl plane, never changed: ${controlPlane.join(', ')}`] : []),
   ];
-  const steps = [
-    ...plan.flatMap((step) => stepLines(step)),
-    ...(omitted > 0 ? [`  and ${counted(omitted, 'more step')}`] : []),
-  ];
+  const steps = planLines(status);
   const sections = [
     about.join(' ').replace(' \n', '\n'),
     poolTable(status),
     hosts.length > 0 && hostTable(hosts),
     steps.length > 0 && ['The next converge has this to do:', ...steps].join('\n'),
-    problems.map(({ type, message }) => `${paint('red', `${type}:`)} ${message}`).join('\n'),
+    problems.map(problemLine).join('\n'),
     runs.length > 0 ? [runTable(runs), ...runs.flatMap(runNotes)].join('\n') : 'No run is under way.',
   ];
   return sections.filter(Boolean).join('\n\n');

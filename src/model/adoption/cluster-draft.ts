@@ -1,6 +1,6 @@
 // The settings of a draft that all its pools share.
 import { Failure } from '../failures.ts';
-import { specSchema, type WrittenSpec } from '../spec/spec.ts';
+import { CLUSTER_NAME_LENGTH, specSchema, type WrittenSpec } from '../spec/spec.ts';
 import { LABEL } from '../stored.ts';
 import { capped } from '../words.ts';
 import type { Network } from '../world.ts';
@@ -9,7 +9,6 @@ import { asName } from './groups.ts';
 import type { Sighting } from './sighting.ts';
 import { byFrequency } from './tally.ts';
 
-const CLUSTER_NAME_LENGTH = 24;
 const k3sFields = specSchema.shape.k3s.shape;
 
 export type Noter = (path: string, text: string) => void;

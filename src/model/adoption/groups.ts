@@ -1,11 +1,11 @@
 // Sorts workers into pools of like hosts. `init` and `adopt` share this, so that they agree.
 import { digest } from '../digest.ts';
+import { POOL_NAME_LENGTH } from '../spec/spec.ts';
 import { labelledPool, type Found } from './census.ts';
 import { grouped } from './tally.ts';
 import { poolInName } from './tools.ts';
 import { taintsOf } from './traits.ts';
 
-const POOL_NAME_LENGTH = 20;
 export const DEFAULT_POOL = 'workers';
 
 /** The nearest thing to `text` that a spec takes as a name. */

@@ -1,12 +1,12 @@
 // Which pool of a file each group of hosts belongs to, after the operator has renamed and edited the pools.
 import { digest } from '../digest.ts';
 import { equalTo, selects } from '../selectors.ts';
-import type { Pool } from '../spec/pool.ts';
+import { writtenTaint, type Pool } from '../spec/pool.ts';
 import type { Spec } from '../spec/spec.ts';
 import { own, type Network } from '../world.ts';
 import type { Found } from './census.ts';
 import { subnetOf } from './pool-draft.ts';
-import { taintsOf, writtenTaint } from './traits.ts';
+import { taintsOf } from './traits.ts';
 
 interface Pairing {
   group: string;

@@ -1,6 +1,7 @@
 // The pool that would make more hosts like the given ones.
 import ipaddr from 'ipaddr.js';
 import { canRunOn } from '../selectors.ts';
+import { DEFAULT_IMAGE } from '../spec/pool.ts';
 import { longhornRecipe } from '../spec/recipes.ts';
 import type { WrittenPool } from '../spec/spec.ts';
 import { capped } from '../words.ts';
@@ -9,8 +10,6 @@ import type { Found } from './census.ts';
 import { byFrequency, sharedLabels } from './tally.ts';
 import { HETZNER_K3S_RESOLV_CONF, kubeHetznerSelector, toolOf } from './tools.ts';
 import { nodeLabelsOf, serverLabelsOf, taintsOf } from './traits.ts';
-
-const DEFAULT_IMAGE = 'ubuntu-24.04';
 
 export interface Longhorn {
   manager: Workload;

@@ -1,6 +1,7 @@
 // The labels and taints of a host that an operator chose, as opposed to those that controllers keep.
+import { writtenTaint } from '../spec/pool.ts';
 import { settableKey } from '../spec/values.ts';
-import type { Labels, Taint } from '../world.ts';
+import type { Labels } from '../world.ts';
 import type { Found } from './census.ts';
 import { pickLabels } from './tally.ts';
 
@@ -28,8 +29,4 @@ export function taintsOf({ node }: Found): string[] {
     .filter(({ key }) => isSettable(key) && !PASSING_TAINT.test(key))
     .map(writtenTaint)
     .sort();
-}
-
-export function writtenTaint({ key, value, effect }: Taint): string {
-  return `${key}${value && `=${value}`}:${effect}`;
 }

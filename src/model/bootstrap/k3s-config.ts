@@ -1,4 +1,6 @@
 import { Failure } from '../failures.ts';
+import { writtenTaint } from '../spec/pool.ts';
+import { LABEL } from '../stored.ts';
 import type { UserDataInput } from './input.ts';
 
 const KUBERNETES_LABEL = /^([^/]+\.)?(kubernetes|k8s)\.io\//;
@@ -17,7 +19,7 @@ export function kubeletMaySet(labelKey: string): boolean {
 /** The agent's config.yaml, less what is only known once the host has booted. */
 export function k3sConfig(input: UserDataInput): Record<string, unknown> {
   const { spec, pool, poolName } = input;
-  const labels = { ...pool.labels, 'fleetwright/cluster': spec.name, 'fleetwright/pool': poolName };
+  const labels = { ...pool.labels, [LABEL.cluster]: spec.name, [LABEL.pool]: poolName };
   return {
     ...pool.k3sConfig,
     server: spec.k3s.server,
@@ -26,7 +28,7 @@ export function k3sConfig(input: UserDataInput): Record<string, unknown> {
     'node-label': Object.entries(labels)
       .filter(([key]) => kubeletMaySet(key))
       .map(([key, value]) => `${key}=${value}`),
-    'node-taint': pool.taints.map(({ key, value, effect }) => `${key}${value && `=${value}`}:${effect}`),
+    'node-taint': pool.taints.map(writtenTaint),
     'kubelet-arg': kubeletArgs(input),
   };
 }

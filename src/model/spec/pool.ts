@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Taint } from '../world.ts';
 import { drainSchema, gateSchema, hooksSchema, rolloutSchema } from './disruption.ts';
 import {
   dnsLabel,
@@ -11,6 +12,8 @@ import {
   settableKey,
   text,
 } from './values.ts';
+
+export const DEFAULT_IMAGE = 'ubuntu-24.04';
 
 const imageSchema = z
   .strictObject({
@@ -45,6 +48,10 @@ const taintSchema = z.preprocess(
     { error: (issue) => (issue.code === 'invalid_type' ? 'expected key=value:Effect' : undefined) },
   ),
 );
+
+export function writtenTaint({ key, value, effect }: Taint): string {
+  return `${key}${value && `=${value}`}:${effect}`;
+}
 
 const absolutePath = z
   .string()
@@ -106,7 +113,7 @@ export const poolSchema = z
     count: z.int().min(0).max(2000),
     serverTypes: list(hetznerName, 1).describe('In order of preference.'),
     locations: list(hetznerName, 1).describe('Hosts are spread over these.'),
-    image: imageSchema.prefault({ name: 'ubuntu-24.04' }),
+    image: imageSchema.prefault({ name: DEFAULT_IMAGE }),
     labels: z.record(settableKey, labelValue).default({}).describe('Labels of the Node.'),
     taints: list(taintSchema)
       .refine(

@@ -8,8 +8,10 @@ import { dnsLabel, duration, labels, list, positiveDuration, text } from './valu
 /** As JSON. A spec has to fit the annotations of a Lease, and many times into one Temporal payload. */
 export const MAX_SPEC_BYTES = 128 * 1024;
 
-export const clusterName = dnsLabel(24);
-export const poolName = dnsLabel(20);
+export const CLUSTER_NAME_LENGTH = 24;
+export const POOL_NAME_LENGTH = 20;
+export const clusterName = dnsLabel(CLUSTER_NAME_LENGTH);
+export const poolName = dnsLabel(POOL_NAME_LENGTH);
 
 const versionHelp = 'expected a full k3s release, such as v1.34.3+k3s1, or `cluster`';
 
