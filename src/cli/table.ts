@@ -11,7 +11,7 @@ export function table(head: readonly string[], rows: readonly (readonly (string 
     chars: { ...Object.fromEntries(LINES), middle: '  ' },
     style: { head: [], border: [], 'padding-left': 0, 'padding-right': 0 },
   });
-  if (head.length > 0) grid.push(head.map((title) => paint('bold', title)));
+  grid.push(head.map((title) => paint('bold', title)));
   grid.push(...rows.map((row) => [...row]));
   return grid.toString().replace(/ +$/gm, '');
 }

@@ -6,7 +6,7 @@ import { SEARCH_ATTRIBUTES, WORKFLOW_TYPES } from '../model/names.ts';
 const INVALID_ARGUMENT = 3;
 
 /** A string literal, whatever the text holds. */
-export function quoted(text: string): string {
+function quoted(text: string): string {
   return `'${text.replace(/['\\]/g, '\\$&')}'`;
 }
 

@@ -7,6 +7,7 @@ import { createLog, type Log } from '../../worker/log.ts';
 import { serve } from '../../worker/serve.ts';
 import { readSettings, secretsOf } from '../../worker/settings.ts';
 import type { LocalTemporal } from '../../worker/settings/temporal.ts';
+import { EXIT } from '../errors.ts';
 
 /** Within the 30 s that Kubernetes and our Compose file allow. */
 const STOP_MS = 20_000;
@@ -40,10 +41,10 @@ export async function run(flags: WorkerFlags): Promise<number> {
       await serve({ ...service, settings: linked, temporal }).finally(() => local.stop());
     }
     log.info('The worker has stopped');
-    return 0;
+    return EXIT.success;
   } catch (error) {
     log.fatal({ error }, 'The worker cannot go on');
-    return 1;
+    return EXIT.failure;
   }
 }
 
@@ -63,7 +64,7 @@ function stopSignal(log: Log): AbortSignal {
   const controller = new AbortController();
   const giveUp = (): never => {
     log.error('The worker stopped before it could hand its steps back');
-    process.exit(1);
+    process.exit(EXIT.failure);
   };
   for (const signal of ['SIGTERM', 'SIGINT']) {
     // Repeats change nothing: under npm, one Ctrl-C arrives twice.

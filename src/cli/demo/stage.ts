@@ -33,7 +33,7 @@ export class Stage {
   }
 
   scene(title: string): void {
-    this.#voice.tell(paint('bold', `\n${++this.#scenes}. ${title}`));
+    this.tell(paint('bold', `\n${++this.#scenes}. ${title}`));
   }
 
   tell(text: string): void {

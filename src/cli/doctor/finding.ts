@@ -1,7 +1,6 @@
 import { messageOf } from '../../model/words.ts';
 
-export type Check =
-  'temporal' | 'worker' | 'settings' | 'token' | 'kubernetes' | 'rights' | 'identity' | 'spec' | 'trial';
+type Check = 'temporal' | 'worker' | 'settings' | 'token' | 'kubernetes' | 'rights' | 'identity' | 'spec' | 'trial';
 
 export type Finding = { check: Check; message: string } & (
   { status: 'ok' | 'skipped' } | { status: 'warning' | 'failed'; fix: string[] }

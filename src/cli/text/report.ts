@@ -50,7 +50,7 @@ function stepLines({ action, host, pool, reason, state, held, failure }: Reporte
   ];
 }
 
-export function overwriteLine({ pool, current, file }: Overwrite): string {
+function overwriteLine({ pool, current, file }: Overwrite): string {
   return `Pool ${pool} was set to ${current} by add-node or delete-host, and the file sets it to ${file}.`;
 }
 

@@ -12,7 +12,7 @@ const KUBELET_LABEL = [
 ];
 
 /** A kubelet that is given any other label refuses to start, so those are patched in after the join. */
-export function kubeletMaySet(labelKey: string): boolean {
+function kubeletMaySet(labelKey: string): boolean {
   return !KUBERNETES_LABEL.test(labelKey) || KUBELET_LABEL.some((allowed) => allowed.test(labelKey));
 }
 

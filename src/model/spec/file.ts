@@ -10,8 +10,6 @@ import { toWritten } from './file/written.ts';
 import { longFormSchema } from './json-schema.ts';
 import { MAX_SPEC_BYTES, type Spec, specSchema, type WrittenSpec } from './spec.ts';
 
-export { specJsonSchema } from './json-schema.ts';
-
 export const MAX_SPEC_FILE_BYTES = 256 * 1024;
 const MOST_MISTAKES_SHOWN = 50;
 

@@ -22,7 +22,7 @@ function pageOf({ namespace, workflowId, runId }: Trouble['run'], uiUrl: string)
   return `${uiUrl.replace(/\/$/, '')}/${path}`;
 }
 
-export function messageFor({ is, run, status, problem }: Trouble, uiUrl: string | undefined): { text: string } {
+function messageFor({ is, run, status, problem }: Trouble, uiUrl: string | undefined): { text: string } {
   const { workflowType, workflowId } = run;
   const where = [status.node && `of ${status.node}`, status.cluster && `in cluster ${status.cluster}`];
   const lines = [

@@ -3,8 +3,8 @@ import { isAlias, isMap, isScalar, isSeq, type ParsedNode, type YAMLMap } from '
 import { type Mistake, type Position, shown } from './mistake.ts';
 import type { Syntax } from './syntax.ts';
 
-export const MAX_EXPANDED_BYTES = 1024 * 1024;
-export const MAX_DEPTH = 32;
+const MAX_EXPANDED_BYTES = 1024 * 1024;
+const MAX_DEPTH = 32;
 /** What a value counts for beside its text, so that a flood of empty ones meets the limit too. */
 const BYTES_PER_VALUE = 8;
 
