@@ -2,7 +2,6 @@
 import type { Fleetwright } from '../client/index.ts';
 import { capped } from '../model/words.ts';
 import { usageError } from './errors.ts';
-import { readSpecFile } from './spec-file.ts';
 
 export interface ClusterOptions {
   cluster?: string | undefined;
@@ -10,7 +9,7 @@ export interface ClusterOptions {
 }
 
 export async function clusterName(client: Fleetwright, { cluster, file }: ClusterOptions): Promise<string> {
-  const inFile = file === undefined ? undefined : (await readSpecFile(file)).spec.name;
+  const inFile = file === undefined ? undefined : await nameInFile(file);
   if (cluster !== undefined && inFile !== undefined && cluster !== inFile) {
     throw usageError(`${file} is for cluster ${inFile}, and --cluster names ${cluster}.`);
   }
@@ -22,4 +21,10 @@ export async function clusterName(client: Fleetwright, { cluster, file }: Cluste
   const only = known[0] ?? (await (await import('./recorded-cluster.ts')).recordedCluster());
   if (only !== undefined) return only;
   throw usageError('No cluster is known yet. Name one with --cluster, or begin with `fleetwright apply -f FILE`.');
+}
+
+/** Most commands are given no file, and start sooner without the YAML parser. */
+async function nameInFile(file: string): Promise<string> {
+  const { readSpecFile } = await import('./spec-file.ts');
+  return (await readSpecFile(file)).spec.name;
 }

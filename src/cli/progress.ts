@@ -1,5 +1,4 @@
 // A run's progress on standard error: redrawn in place on a terminal, and a line for each change elsewhere.
-import { createLogUpdate } from 'log-update';
 import prettyMs from 'pretty-ms';
 import { PHASES, type Status } from '../model/status.ts';
 import { clean, isTerminal, paint, say, styledFor } from './output.ts';
@@ -19,8 +18,11 @@ export interface ProgressView {
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 
+/** Slow to load, and of use on a terminal only. */
+const logUpdate = isTerminal(process.stderr) ? await import('log-update') : undefined;
+
 export function openProgress({ quiet }: { quiet: boolean }): ProgressView {
-  const view = isTerminal(process.stderr) ? liveView() : plainView();
+  const view = logUpdate ? liveView(logUpdate) : plainView();
   return quiet ? { ...view, update: () => undefined } : view;
 }
 
@@ -46,7 +48,7 @@ function plainView(): ProgressView {
   };
 }
 
-function liveView(): ProgressView {
+function liveView({ createLogUpdate }: NonNullable<typeof logUpdate>): ProgressView {
   const draw = createLogUpdate(process.stderr, { showCursor: true });
   const since = new Map<string, number>();
   let rows: Row[] = [];

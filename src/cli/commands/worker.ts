@@ -4,7 +4,6 @@ import { startTemporal, type TemporalServer } from '../../sandbox/programs/tempo
 import { ensureTools } from '../../sandbox/tools.ts';
 import { openClusters } from '../../worker/clusters.ts';
 import { createLog, type Log } from '../../worker/log.ts';
-import { serve } from '../../worker/serve.ts';
 import { readSettings, secretsOf } from '../../worker/settings.ts';
 import type { LocalTemporal } from '../../worker/settings/temporal.ts';
 import { EXIT } from '../errors.ts';
@@ -29,6 +28,8 @@ export async function run(flags: WorkerFlags): Promise<number> {
     flags.clusters,
   );
   const clusters = openClusters(settings);
+  // Temporal's worker is slow to load, and a mistake in the settings need not wait for it.
+  const { serve } = await import('../../worker/serve.ts');
   const log = createLog(settings.logLevel, secretsOf(settings));
   const stop = stopSignal(log);
   const service = { settings, clusters, log, stop };
