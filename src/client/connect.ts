@@ -1,6 +1,6 @@
 import { hostname, userInfo } from 'node:os';
 import { Client, isGrpcServiceError } from '@temporalio/client';
-import { loadClientConnectConfig } from '@temporalio/envconfig';
+import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
 import { TASK_QUEUE } from '../model/names.ts';
 import { messageOf } from '../model/words.ts';
 import { Fleetwright } from './client.ts';
@@ -20,10 +20,7 @@ export interface ConnectOptions {
 
 /** Throws `TemporalUnavailable` within seconds unless Temporal answers and has the namespace. */
 export async function connect({ env = process.env, ...options }: ConnectOptions = {}): Promise<Fleetwright> {
-  const settings = Object.entries(env).filter((entry): entry is [string, string] => Boolean(entry[1]));
-  const { connectionOptions, namespace = 'default' } = loadClientConnectConfig({
-    overrideEnvVars: Object.fromEntries(settings),
-  });
+  const { connectionOptions, namespace = 'default' } = readSettings(env);
   const { address = DEFAULT_ADDRESS } = connectionOptions;
   const { connection, close } = openConnection({ ...connectionOptions, address, connectTimeout: CONNECT_MS });
   try {
@@ -37,6 +34,17 @@ export async function connect({ env = process.env, ...options }: ConnectOptions 
   }
   const { taskQueue = env.FLEETWRIGHT_TASK_QUEUE || TASK_QUEUE, startedBy = currentUser() } = options;
   return new Fleetwright(new Client({ connection, namespace, identity: startedBy }), { taskQueue, startedBy, close });
+}
+
+function readSettings(env: NodeJS.ProcessEnv): ClientConnectConfig {
+  const given = Object.entries(env).filter((entry): entry is [string, string] => Boolean(entry[1]));
+  try {
+    return loadClientConnectConfig({ overrideEnvVars: Object.fromEntries(given) });
+  } catch (error) {
+    // Later lines quote the profile, which may hold a key. So the error is not kept as the cause either.
+    const [reason] = messageOf(error).split('\n');
+    throw new ClientError('TemporalUnavailable', `Temporal's settings cannot be read: ${reason}`);
+  }
 }
 
 function whyUnavailable(error: unknown, address: string, namespace: string): string {
