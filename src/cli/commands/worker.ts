@@ -4,9 +4,9 @@ import { startTemporal, type TemporalServer } from '../../sandbox/programs/tempo
 import { ensureTools } from '../../sandbox/tools.ts';
 import { openClusters } from '../../worker/clusters.ts';
 import { createLog, type Log } from '../../worker/log.ts';
-import { serve } from '../../worker/serve.ts';
 import { readSettings, secretsOf } from '../../worker/settings.ts';
 import type { LocalTemporal } from '../../worker/settings/temporal.ts';
+import { EXIT } from '../errors.ts';
 
 /** Within the 30 s that Kubernetes and our Compose file allow. */
 const STOP_MS = 20_000;
@@ -28,6 +28,8 @@ export async function run(flags: WorkerFlags): Promise<number> {
     flags.clusters,
   );
   const clusters = openClusters(settings);
+  // Temporal's worker is slow to load, and a mistake in the settings need not wait for it.
+  const { serve } = await import('../../worker/serve.ts');
   const log = createLog(settings.logLevel, secretsOf(settings));
   const stop = stopSignal(log);
   const service = { settings, clusters, log, stop };
@@ -40,10 +42,10 @@ export async function run(flags: WorkerFlags): Promise<number> {
       await serve({ ...service, settings: linked, temporal }).finally(() => local.stop());
     }
     log.info('The worker has stopped');
-    return 0;
+    return EXIT.success;
   } catch (error) {
     log.fatal({ error }, 'The worker cannot go on');
-    return 1;
+    return EXIT.failure;
   }
 }
 
@@ -63,7 +65,7 @@ function stopSignal(log: Log): AbortSignal {
   const controller = new AbortController();
   const giveUp = (): never => {
     log.error('The worker stopped before it could hand its steps back');
-    process.exit(1);
+    process.exit(EXIT.failure);
   };
   for (const signal of ['SIGTERM', 'SIGINT']) {
     // Repeats change nothing: under npm, one Ctrl-C arrives twice.

@@ -2,14 +2,13 @@
 import { hasVerdict } from '../../adapters/api-error.ts';
 import type { Hetzner } from '../../adapters/hetzner/hetzner.ts';
 import { findHosts } from '../../model/adoption/census.ts';
-import type { Sighting } from '../../model/adoption/draft.ts';
-import { assertSameCluster } from '../../model/adoption/selection.ts';
+import { assertSameCluster, type Sighting } from '../../model/adoption/sighting.ts';
 import { Failure } from '../../model/failures.ts';
 import { specOf } from '../../model/record.ts';
 import type { Spec } from '../../model/spec/spec.ts';
 import type { ClusterRecord } from '../../model/stored.ts';
 import { counted } from '../../model/words.ts';
-import { openAccess, sight, type Access } from '../adoption/access.ts';
+import { openAccess, sight, type Access } from '../access.ts';
 import { failed, hasFailed, ok, skipped, type Finding } from './finding.ts';
 import { APPLY_RBAC, checkRights, whoAmI } from './rights.ts';
 
