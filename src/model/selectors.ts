@@ -68,7 +68,10 @@ const WIDER_THAN_A_HOST = /(^|\/)(location|region|zone)$/;
 /** Whether every way to satisfy the affinity names this one host, whatever label a storage driver uses for it. */
 export function isPinnedTo(affinity: Affinity, names: readonly string[]): boolean {
   const namesHost = ({ key, operator, values }: Requirement): boolean =>
-    !WIDER_THAN_A_HOST.test(key) && operator === 'In' && values.length > 0 && values.every((value) => names.includes(value));
+    !WIDER_THAN_A_HOST.test(key) &&
+    operator === 'In' &&
+    values.length > 0 &&
+    values.every((value) => names.includes(value));
   return affinity.length > 0 && affinity.every((term) => term.some(namesHost));
 }
 

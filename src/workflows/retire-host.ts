@@ -26,7 +26,12 @@ export async function retireHost(run: Run, host: string, options: RetireOptions)
     if (found.member || found.node) await passGates(run, host, 'delete', found, options);
 
     progress.enter('shutting-down');
-    const seenOff = await run.wait('shutDown', { host, data, replacement }, timeouts.shutdown, `Shut server ${host} down`);
+    const seenOff = await run.wait(
+      'shutDown',
+      { host, data, replacement },
+      timeouts.shutdown,
+      `Shut server ${host} down`,
+    );
     progress.enter('deleting');
     await run.wait(
       'deleteServer',

@@ -1,21 +1,25 @@
 import { expect, test } from '../harness/index.ts';
-import { sweep, type Workflow } from './sweep.ts';
+import { leasePlane } from '../harness/suite-client.ts';
+import type { Workflow } from './scenarios.ts';
+import { sweep } from './sweep.ts';
 
-const { FAULT_REQUESTS, FAULT_KINDS, FAULT_SAMPLE, FAULT_SEED = '1' } = process.env;
+const { FAULT_REQUESTS, FAULT_KINDS, FAULT_SAMPLE, FAULT_SEED = '1', FAULT_CLUSTERS = '3' } = process.env;
 const say = (line: string) => process.stdout.write(`${line}\n`);
 
 /** A file for each workflow, so that they run side by side. */
 export function sweepOf(workflow: Workflow) {
-  test(`${workflow} survives a fault at each of its requests`, { timeout: 0 }, async ({ plane }) => {
+  test(`${workflow} survives a fault at each of its requests`, { timeout: 0 }, async () => {
     const selection = {
       requests: FAULT_REQUESTS ? new RegExp(FAULT_REQUESTS) : undefined,
       faults: FAULT_KINDS?.split(','),
       sample: FAULT_SAMPLE ? { size: Number(FAULT_SAMPLE), seed: Number(FAULT_SEED) } : undefined,
     };
-    const { requests, cases, reached, failures } = await sweep(plane, workflow, selection, say);
-    say(
-      `${workflow}: ${requests} requests, ${cases} cases, ${reached} reached their request, ${failures.length} failed`,
-    );
+    const leases = await Promise.all(Array.from({ length: Number(FAULT_CLUSTERS) }, leasePlane));
+    const planes = leases.map(({ plane }) => plane);
+    const { requests, cases, runs, unreached, failures } = await sweep(planes, workflow, selection, say);
+    for (const name of unreached) say(`not reached ${workflow}: ${name}`);
+    const reached = cases - unreached.length;
+    say(`${workflow}: ${requests} requests, ${reached} of ${cases} cases in ${runs} runs, ${failures.length} failed`);
     expect(failures).toEqual([]);
     expect(reached).toBeGreaterThan(0);
   });

@@ -1,150 +1,96 @@
-// Records every request of a workflow, then runs it again with a fault at each. See docs/contributing.md.
-import fc from 'fast-check';
-import {
-  deployment,
-  expect,
-  fleet,
-  isInService,
-  isReady,
-  names,
-  withRig,
-  type Exchange,
-  type Rig,
-  type Run,
-} from '../harness/index.ts';
+// Records every request of a workflow, then runs it until each has met each fault. See docs/contributing.md.
+import { createHash } from 'node:crypto';
+import { withRig, type Rig } from '../harness/index.ts';
+import type { Plane } from '../harness/suite.ts';
+import { FAULTS, playRound, Workers } from './round.ts';
+import { Scenario, type Workflow } from './scenarios.ts';
 
-const pool = { volumes: { size: 10, mount: '/cache', reclaimPolicy: 'Delete' as const } };
-const timeouts = { stable: '0s', keep: '0s', resume: '0s' };
-
-/** How each workflow is started on a pool of two, and the counts that the pool may end with. */
-const SCENARIOS = {
-  'add-node': { input: () => ({ pool: 'workers' }), counts: [2, 3] },
-  'roll-worker': { input: (rig: Rig) => ({ node: names(rig)[0] }), counts: [2] },
-  'delete-host': { input: (rig: Rig) => ({ node: names(rig)[0] }), counts: [2, 1] },
-  'converge-cluster': {
-    input: (rig: Rig) => ({ spec: rig.spec({ pool: { ...pool, serverTypes: 'cpx32' }, timeouts }) }),
-    counts: [2, 1],
-  },
-};
-export type Workflow = keyof typeof SCENARIOS;
-
-const ANSWERS = { refused: 'refuse', 429: 429, 500: 500, hang: 'hang', 'lost-reply': 'lose-reply' } as const;
-export const FAULTS = [...Object.keys(ANSWERS), 'killed', 'terminated'];
-
-/** A request, in terms that stay the same from run to run: the nth of its kind. */
-interface Point {
-  kind: string;
-  nth: number;
-}
-
-function kindOf({ api, method, path, query }: Exchange) {
-  const general = path
-    .replace(/workers-[\da-f]{7}/, 'HOST')
-    .replace(/\/\d+/, '/ID')
-    .replace(/(bootstrap-token|web)-[\w-]+/, '$1');
-  return `${api} ${query.has('watch') ? 'WATCH' : method} ${general}`;
-}
-
-async function setScene(rig: Rig) {
-  const [first] = await fleet(rig, { pool: { ...pool, count: 2 }, timeouts });
-  await rig.deploy(deployment({ name: 'web', replicas: 2, on: first.name, budget: { maxUnavailable: 1 } }));
-  const stranger = rig.cloud.addServer({ name: 'stranger', serverType: 'cx23', location: 'fsn1', image: 'debian-12' });
-  const volume = rig.cloud.addVolume({ name: 'theirs', location: 'fsn1' });
-  return () =>
-    expect([rig.cloud.servers.get(stranger.id)?.status, rig.cloud.volumes.get(volume.id)]).toEqual(['running', volume]);
-}
-
-async function record(rig: Rig, workflow: Workflow): Promise<Point[]> {
-  await setScene(rig);
-  const before = rig.proxy.log.length;
-  await rig.run(workflow, SCENARIOS[workflow].input(rig));
-  const kinds = rig.proxy.log.slice(before).map(kindOf);
-  return kinds.map((kind, index) => ({ kind, nth: kinds.slice(0, index + 1).filter((each) => each === kind).length }));
-}
-
-async function expectConverged(rig: Rig, counts: number[]) {
-  // A host that a terminated run had shut down is started by one converge, and ready for the next.
-  const { pools } = await rig.until(() => rig.converge(), { timeoutMs: 90_000, what: 'the cluster to converge' });
-  const hosts = names(rig).toSorted();
-  expect(counts).toContain(hosts.length);
-  expect(pools.workers).toEqual({ desired: hosts.length, observed: hosts.length, ready: hosts.length });
-  expect(await rig.inventory()).toEqual({
-    servers: hosts,
-    volumes: hosts.map((host) => `${host}-data`),
-    tokens: [],
-    leases: [],
-  });
-  const nodes = await rig.kube.list('Node', { labelSelector: 'fleetwright/pool' });
-  expect(nodes.map(({ metadata }) => metadata.name)).toEqual(hosts);
-  for (const host of hosts) expect(await isInService(rig, host), host).toBe(true);
-  await rig.until(async () => (await rig.pods('web')).filter(isReady).length === 2);
-}
-
-/** Tells whether the request came up: how often a wait looks depends on timing. */
-async function runCase(rig: Rig, workflow: Workflow, { kind, nth }: Point, fault: string): Promise<boolean> {
-  const expectUntouched = await setScene(rig);
-  if (fault === 'killed') await rig.stopWorkers();
-  const victim = fault === 'killed' ? await rig.spawnWorker() : undefined;
-  let started!: (run: Run) => void;
-  const run = new Promise<Run>((resolve) => (started = resolve));
-  const after = async () => {
-    if (!victim) return (await run).terminate().catch(() => {});
-    await victim.kill();
-    await rig.addWorker();
-  };
-  const injected = rig.proxy.inject({
-    when: (exchange) => kindOf(exchange) === kind,
-    nth,
-    effect: ANSWERS[fault] ?? { after },
-  });
-  started(await rig.start(workflow, SCENARIOS[workflow].input(rig)));
-
-  // One fault that passes is no reason to fail.
-  if (fault === 'terminated') await rig.failure(await run).catch(async () => (await run).result());
-  else await (await run).result();
-  injected.lift();
-  await expectConverged(rig, SCENARIOS[workflow].counts);
-  expectUntouched();
-  return injected.hits.length > 0;
-}
+/** A terminated run ends, and a kill needs a process, so neither shares a run with other faults. */
+const GROUPS = [['terminated'], ['killed'], FAULTS.filter((fault) => fault !== 'killed' && fault !== 'terminated')];
+/** How often a wait looks depends on timing, so a request may not come up again. This many runs try for it. */
+const MOST_BARREN_RUNS = 3;
 
 export interface Selection {
-  /** Of the requests, by their kind. */
+  /** By name, such as `preflight #2: hetzner GET /servers/ID #1`. */
   requests?: RegExp;
-  faults?: string[];
+  faults?: readonly string[];
   sample?: { size: number; seed: number };
 }
 
+const caseName = (fault: string, request: string) => `${fault} at ${request}`;
+
+function select(recorded: string[], { requests = /./, faults = FAULTS, sample }: Selection) {
+  const all = recorded.filter((name) => requests.test(name)).flatMap((name) => faults.map((f) => caseName(f, name)));
+  if (!sample) return all;
+  // By hash, so that one poll more or less in the recording does not change the sample.
+  const rank = (name: string) => createHash('sha256').update(`${sample.seed} ${name}`).digest().readUInt32BE();
+  return all.toSorted((a, b) => rank(a) - rank(b)).slice(0, sample.size);
+}
+
+/** Each plane carries a cluster, and they share the work. */
 export async function sweep(
-  plane,
+  planes: Plane[],
   workflow: Workflow,
-  { requests = /./, faults = FAULTS, sample }: Selection,
+  selection: Selection,
   log: (line: string) => void = () => {},
 ) {
-  let state = '';
-  const inWorld = (use: (rig: Rig) => Promise<void>) => withRig(plane, use, (described) => (state = described));
-  let points: Point[] = [];
-  await inWorld(async (rig) => void (points = await record(rig, workflow)));
-  const all = points
-    .filter(({ kind }) => requests.test(kind))
-    .flatMap((point) => faults.map((fault) => ({ point, fault })));
-  const size = Math.min(sample?.size ?? Infinity, all.length);
-  const cases = sample
-    ? fc.sample(fc.shuffledSubarray(all, { minLength: size, maxLength: size }), { seed: sample.seed, numRuns: 1 })[0]
-    : all;
+  const outcome = { requests: 0, cases: 0, runs: 0, unreached: [] as string[], failures: [] as string[] };
+  const barrenRuns = new Map<string[], number>();
+  let pending: Promise<Set<string>> | undefined;
 
-  const outcome = { requests: points.length, cases: cases.length, reached: 0, failures: [] as string[] };
-  for (const { point, fault } of cases) {
-    const name = `${workflow}: ${fault} at ${point.kind} #${point.nth}`;
-    await inWorld(async (rig) => void (outcome.reached += Number(await runCase(rig, workflow, point, fault)))).then(
-      () => log(`ok ${name}`),
-      (error) => {
-        outcome.failures.push(`${name}: ${error.message} ${error.cause?.message ?? ''}`);
-        log(
-          `FAILED ${outcome.failures.at(-1)}\n${JSON.stringify({ expected: error.expected, actual: error.actual })}\n${state}`,
-        );
-      },
-    );
+  async function work(rig: Rig, hits: string[]) {
+    const [scenario, workers] = [new Scenario(rig, workflow), new Workers(rig)];
+    async function play(group: string[], choose: (request: string) => string | undefined) {
+      const input = await scenario.arrange();
+      await (group.includes('killed') ? workers.freshProcess() : workers.freshInProcess());
+      for (const lines of [hits, rig.proxy.log, rig.workerLog]) lines.length = 0;
+      await scenario.expectSound(await playRound(rig, workers, { workflow, input }, choose));
+    }
+    async function record() {
+      const recorded: string[] = [];
+      await play([], (name) => void recorded.push(name));
+      const selected = select(recorded, selection);
+      Object.assign(outcome, { requests: recorded.length, cases: selected.length });
+      return new Set(selected);
+    }
+
+    await workers.freshInProcess();
+    const left = await (pending ??= record());
+    for (const group of GROUPS) {
+      const hasWork = () => [...left].some((name) => group.includes(name.split(' ')[0]));
+      while (hasWork() && (barrenRuns.get(group) ?? 0) < MOST_BARREN_RUNS) {
+        await play(group, (name) => {
+          const fault = group.find((each) => left.delete(caseName(each, name)));
+          if (fault) hits.push(caseName(fault, name));
+          return fault;
+        });
+        outcome.runs += 1;
+        barrenRuns.set(group, hits.length > 0 ? 0 : (barrenRuns.get(group) ?? 0) + 1);
+        log(`ok ${workflow}, ${left.size} left: ${hits.join('; ')}`);
+      }
+    }
   }
-  return outcome;
+
+  /** A failure ends its cluster, and the work goes on in a new one. */
+  async function lane(plane: Plane): Promise<void> {
+    const hits: string[] = [];
+    let state = '';
+    try {
+      await withRig(
+        plane,
+        (rig) => work(rig, hits),
+        (described) => (state = described),
+      );
+    } catch (error) {
+      // With no fault to blame, another try would end in the same way.
+      if (hits.length === 0) throw error;
+      outcome.failures.push(`${workflow} with ${hits.join('; ')}: ${error.message} ${error.cause?.message ?? ''}`);
+      const { expected, actual } = error;
+      log(`FAILED ${outcome.failures.at(-1)}\n${JSON.stringify({ expected, actual })}\n${state}`);
+      return lane(plane);
+    }
+  }
+
+  await Promise.all(planes.map(lane));
+  return { ...outcome, unreached: [...(await pending!)] };
 }

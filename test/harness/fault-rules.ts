@@ -10,6 +10,8 @@ export interface Exchange {
   /** Parsed if it is JSON. */
   body: unknown;
   time: number;
+  /** Known of a worker that has loaded faults/name-steps.mjs. */
+  activity?: { type: string; id: string; attempt: number };
   /** What the worker was told. Undefined as long as it was told nothing. */
   status?: number;
   /** What the API itself answered, if it was asked. A watch has no body here. */

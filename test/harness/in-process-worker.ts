@@ -38,18 +38,21 @@ export async function startInProcessWorker(env: Record<string, string>, log: str
     kubeconfig: env.KUBECONFIG,
     ...overrides.cluster,
   };
-  const clusters = await openClusters({ clusters: [cluster], requestTimeoutMs: overrides.requestTimeoutMs ?? 3000 });
+  const open = () => openClusters({ clusters: [cluster], requestTimeoutMs: overrides.requestTimeoutMs ?? 3000 });
+  let clusters = open();
   const connection = await NativeConnection.connect({ address: env.TEMPORAL_ADDRESS });
   const worker = await createWorker({
     connection,
     namespace: env.TEMPORAL_NAMESPACE,
     taskQueue: env.FLEETWRIGHT_TASK_QUEUE,
     workflowBundle: { codePath },
-    clusters,
+    clusters: { connect: (name) => clusters.connect(name) },
     ...overrides.options,
   });
   const ended = worker.run().finally(() => connection.close());
   return {
+    /** Drops what it has cached of the two APIs, as a restart would. */
+    forget: () => void (clusters = open()),
     async stop() {
       if (worker.getState() === 'RUNNING') worker.shutdown();
       await ended;

@@ -117,6 +117,7 @@ export class FaultProxy {
     const payload = await buffer(request);
     const method = request.method!;
     const exchange: Exchange = { api, method, path, query: url.searchParams, body: parse(payload), time: Date.now() };
+    exchange.activity = JSON.parse((request.headers['x-activity'] as string) ?? 'null') ?? undefined;
     this.log.push(exchange);
     for (const inspector of this.inspectors) await this.#call(() => inspector.onRequest?.(exchange));
 

@@ -9,6 +9,9 @@ import { RBAC_FILE, ROOT } from './paths.ts';
 import { baselineOf } from './reset.ts';
 import { registerNamespace } from './temporal.ts';
 
+/** A dozen Go programs share the cores, and would spend much of them on spinning threads and collecting garbage. */
+const env = { GOMAXPROCS: '1', GOGC: '400' };
+
 /** What one test file has to itself. */
 export interface Plane extends sandbox.ControlPlaneAccess {
   id: number;
@@ -85,7 +88,9 @@ export class Suite {
   async #startPlane(id: number): Promise<Plane> {
     const { tools } = this;
     const [programs, temporal] = await Promise.all([
-      sandbox.startControlPlane({ tools, dir: join(this.dir, `plane-${id}`) }).then((started) => this.#own(started)),
+      sandbox
+        .startControlPlane({ tools, env, dir: join(this.dir, `plane-${id}`) })
+        .then((started) => this.#own(started)),
       this.#namespace(`plane-${id}`),
     ]);
     const kube = new sandbox.Resources(new sandbox.KubeApi(programs.admin));
@@ -102,7 +107,7 @@ export class Suite {
 
   async #namespace(namespace: string) {
     const { tools, dir } = this;
-    this.#temporal ??= sandbox.startTemporal({ tools, dir, ui: false }).then((started) => this.#own(started));
+    this.#temporal ??= sandbox.startTemporal({ tools, dir, env, ui: false }).then((started) => this.#own(started));
     const { address } = await this.#temporal;
     await registerNamespace(address, namespace);
     return { address, namespace };

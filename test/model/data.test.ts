@@ -34,6 +34,8 @@ test.each([
   ["by a driver's own key", { affinity: [equalTo({ 'openebs.io/nodename': 'a' })] }, 1],
   ['on another host', { affinity: [equalTo({ 'kubernetes.io/hostname': 'b' })] }, 0],
   ['in a location', { affinity: [equalTo({ 'csi.hetzner.cloud/location': 'fsn1' })] }, 0],
+  ['in a location of the same name', { affinity: [equalTo({ 'csi.hetzner.cloud/location': 'a' })] }, 0],
+  ['in a zone of the same name', { affinity: [equalTo({ 'topology.kubernetes.io/zone': 'a' })] }, 0],
   ['never claimed', { affinity: [equalTo({ 'kubernetes.io/hostname': 'a' })], claim: undefined }, 0],
 ])('volumes that live on host a: %s', (_, given, count) =>
   expect(localVolumes([volume(given)], ['a'])).toHaveLength(count),

@@ -92,6 +92,8 @@ export async function openCluster(context: Context, written?: unknown): Promise<
     );
   }
   const seen = { identity: { cluster: run.cluster, clusterUid }, stored, servers, nodes };
-  const basis = await (given ? givenBasis(context, seen, written, given.hetzner.network) : storedBasis(context, stored));
+  const basis = await (given
+    ? givenBasis(context, seen, written, given.hetzner.network)
+    : storedBasis(context, stored));
   return { ...seen, ...basis, spec: specOf(basis.record) };
 }

@@ -168,7 +168,12 @@ export class Hetzner {
   }
 
   async images(choice: ImageChoice): Promise<Image[]> {
-    if (choice.by === 'name') return this.#list('images', { name: choice.name }, wire.image);
+    // Only Hetzner's own images have names, so these are part of its catalogue.
+    if (choice.by === 'name') {
+      return this.#shared(`image ${choice.name}`, CATALOGUE_MS, (transport) =>
+        transport.list('images', { name: choice.name }, wire.image, {}),
+      );
+    }
     if (choice.by === 'selector') {
       return this.#list(
         'images',

@@ -14,6 +14,8 @@ export interface ControlPlaneOptions {
   dir: string;
   /** How long a silent node still reads Ready. Default: 8, where a real cluster has 50. */
   nodeGraceSeconds?: number;
+  /** For each of the programs. Default: none. */
+  env?: Record<string, string>;
 }
 
 /** How to reach a control plane. Plain data, so it can be handed to another process. */
@@ -33,7 +35,7 @@ export interface ControlPlane extends ControlPlaneAccess {
 
 /** Starts etcd, kube-apiserver, kube-controller-manager and kube-scheduler on loopback. */
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
-  const { tools, dir, nodeGraceSeconds = 8 } = options;
+  const { tools, dir, nodeGraceSeconds = 8, env } = options;
   const ports = { api: await freePort(), etcd: await freePort(), etcdPeer: await freePort() };
   const layout = { dir, ports, nodeGraceSeconds };
   const server = `https://${LOOPBACK}:${ports.api}`;
@@ -41,7 +43,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
 
   const programs: Program[] = [];
   const start = (name: string, args: string[]): Program => {
-    const program = startProgram({ path: join(tools, name), args, logFile: join(dir, `${name}.log`) });
+    const program = startProgram({ path: join(tools, name), args, env, logFile: join(dir, `${name}.log`) });
     programs.push(program);
     return program;
   };

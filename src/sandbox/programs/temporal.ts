@@ -24,6 +24,7 @@ export interface TemporalOptions {
   /** Default: true. */
   ui?: boolean;
   dynamicConfig?: Record<string, unknown>;
+  env?: Record<string, string>;
   /** Names and types, such as `{ Cluster: 'Keyword' }`. */
   searchAttributes?: Record<string, string>;
 }
@@ -66,7 +67,7 @@ export async function startTemporal(options: TemporalOptions): Promise<TemporalS
     await mkdir(dir, { recursive: true });
     if (dbFile !== undefined) await mkdir(dirname(dbFile), { recursive: true });
     const logFile = join(dir, 'temporal.log');
-    const started = startProgram({ path: join(tools, 'temporal'), args, logFile, env: { HOME: dir } });
+    const started = startProgram({ path: join(tools, 'temporal'), args, logFile, env: { ...options.env, HOME: dir } });
     await started.waitUntil(() => answers(`http://${LOOPBACK}:${httpPort}/api/v1/namespaces/default/workflow-count`));
     if (uiUrl !== undefined) await started.waitUntil(() => answers(uiUrl));
     return started;
