@@ -72,6 +72,7 @@ export async function examineStatefulSet(context: Context, request: SetRequest):
   const { spec } = await openCluster(context);
   const found = await lookUpSet(context, request);
   const judged = await judgeClaims(context, request, found);
+  if (!found && judged.length === 0) context.warn(`There is no StatefulSet ${qualified(request.set)}.`);
   const collected = judged.filter(({ claim, kept }) => kept && claim.owners.some(({ uid }) => uid === found?.uid));
   if (collected.length > 0) {
     throw new Failure(

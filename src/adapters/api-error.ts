@@ -13,7 +13,7 @@ export type Verdict = 'absent' | 'denied' | 'refused' | 'transient';
 export class ApiError extends Error implements Problem {
   override readonly name = 'ApiError';
   readonly verdict: Verdict;
-  /** Hetzner's error code, or Kubernetes' reason. */
+  /** Hetzner's error code, Kubernetes' reason, or `HTTP 404` and the like where Kubernetes gave none. */
   readonly code: string | undefined;
   readonly retryAfterMs: number | undefined;
 

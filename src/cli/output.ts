@@ -1,5 +1,6 @@
 // Results go to standard output, and all else to standard error.
 import { stripVTControlCharacters, styleText } from 'node:util';
+import { asEscape } from '../model/words.ts';
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
@@ -42,8 +43,7 @@ export function say(text: string): void {
 
 export function printJson(value: unknown): void {
   // JSON escapes the other control characters by itself.
-  const escape = (found: string): string => `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  process.stdout.write(`${JSON.stringify(value, null, 2).replace(/[\u007f-\u009f\p{Bidi_Control}]/gu, escape)}\n`);
+  process.stdout.write(`${JSON.stringify(value, null, 2).replace(/[\u007f-\u009f\p{Bidi_Control}]/gu, asEscape)}\n`);
 }
 
 /** Prints a result as JSON or in words. `inWords` gets a cleaned copy. */

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
 import { Client, isGrpcServiceError } from '@temporalio/client';
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
@@ -37,12 +38,17 @@ export async function connect({ env = process.env, ...options }: ConnectOptions 
 }
 
 function readSettings(env: NodeJS.ProcessEnv): ClientConnectConfig {
-  const given = Object.entries(env).filter((entry): entry is [string, string] => Boolean(entry[1]));
   try {
+    const keyFile = env.TEMPORAL_API_KEY_FILE;
+    const TEMPORAL_API_KEY = env.TEMPORAL_API_KEY || (keyFile && readFileSync(keyFile, 'utf8').trim());
+    const given = Object.entries({ ...env, TEMPORAL_API_KEY }).filter((entry): entry is [string, string] =>
+      Boolean(entry[1]),
+    );
     return loadClientConnectConfig({ overrideEnvVars: Object.fromEntries(given) });
   } catch (error) {
     // Later lines quote the profile, which may hold a key. So the error is not kept as the cause either.
-    const [reason] = messageOf(error).split('\n');
+    const { syscall, code } = error as NodeJS.ErrnoException;
+    const reason = syscall ? `a file that they name gave ${code}.` : messageOf(error).split('\n')[0];
     throw new ClientError('TemporalUnavailable', `Temporal's settings cannot be read: ${reason}`);
   }
 }

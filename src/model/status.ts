@@ -1,6 +1,6 @@
 // What a run says of itself: to the `status` query, the Web UI, search attributes and notifications.
 import type { Problem } from './failures.ts';
-import type { Resource, Retained } from './results.ts';
+import type { ConvergeReport, Resource, Retained } from './results.ts';
 import type { Lookup } from './world.ts';
 
 export const PHASES = {
@@ -21,6 +21,7 @@ export const PHASES = {
   deleting: 'deleting',
   'awaiting-resume': 'parked, and waiting for an operator',
   aborting: 'undoing its work',
+  aborted: 'done with undoing its work',
   tidying: 'tidying up',
   completed: 'completed',
   failed: 'failed',
@@ -28,6 +29,10 @@ export const PHASES = {
 } as const;
 
 export type Phase = keyof typeof PHASES;
+
+export function hasEnded(phase: Phase): boolean {
+  return phase === 'completed' || phase === 'failed' || phase === 'cancelled';
+}
 
 /** What steps have seen and done. It travels with their results and their failures alike. */
 export interface Notes {
@@ -81,7 +86,7 @@ export function mergeNotes(into: Notes, more: Notes): Notes {
 /** What a workflow tells its worker, which turns it into metrics, Kubernetes Events and notifications. */
 export type RunEvent =
   | { is: 'phase'; status: Status; left: { phase: Phase; ms: number } }
-  | { is: 'ended'; status: Status; failure: Problem | null }
+  | { is: 'ended'; status: Status; failure: Problem | null; report?: ConvergeReport | undefined }
   | { is: 'surveyed'; cluster: string; pools: Record<string, PoolGauges> };
 
 export interface PoolGauges {

@@ -15,6 +15,11 @@ export function qualified(object: { namespace?: string | undefined; name: string
   return object.namespace ? `${object.namespace}/${object.name}` : object.name;
 }
 
+/** As JSON and YAML write it, such as `\u200b`. */
+export function asEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

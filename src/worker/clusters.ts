@@ -9,7 +9,7 @@ import { loadKubeconfig } from './kubeconfig.ts';
 export interface ClusterSettings {
   /** Undefined serves whichever cluster the kubeconfig's record names. */
   name: string | undefined;
-  hcloudToken: { value: string };
+  hcloudToken: string;
   hcloudEndpoint: string;
   /** A file, or else the usual places: `KUBECONFIG`, the home folder, the pod's service account. */
   kubeconfig: string | undefined;
@@ -25,7 +25,7 @@ export interface ServedClusters extends Clusters {
 export function openConnection(settings: ClusterSettings, requestTimeoutMs: number): Connection {
   return {
     hetzner: new HetznerConnection({
-      token: settings.hcloudToken.value,
+      token: settings.hcloudToken,
       endpoint: settings.hcloudEndpoint,
       requestTimeoutMs,
     }),

@@ -43,7 +43,7 @@ export function readSettings(env: NodeJS.ProcessEnv, clustersFile = env.FLEETWRI
 
 /** The values that no log may show. */
 export function secretsOf({ clusters, temporal, webhookUrl }: Settings): string[] {
-  const ofClusters = clusters.flatMap(({ hcloudToken, agentToken }) => [hcloudToken.value, agentToken]);
+  const ofClusters = clusters.flatMap(({ hcloudToken, agentToken }) => [hcloudToken, agentToken]);
   const apiKey = temporal.is === 'configured' ? temporal.connection.apiKey : undefined;
   return [...ofClusters, apiKey, webhookUrl].filter((value) => typeof value === 'string');
 }

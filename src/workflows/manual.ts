@@ -3,7 +3,7 @@ import type { Target } from '../activities/cluster/locate.ts';
 import type { Purpose, Turn } from '../activities/cluster/turn.ts';
 import type { Consent } from '../activities/retire/preflight.ts';
 import type { DryRunResult } from '../model/results.ts';
-import { retireHost } from './retire-host.ts';
+import { takeBack } from './retire-host.ts';
 import type { Run } from './runtime/run.ts';
 
 export function consentOf({ data, force }: { data: Consent['data']; force: boolean }): Consent {
@@ -60,6 +60,5 @@ export async function undo(run: Run, pool: string, old?: Target): Promise<void> 
   if (!newcomer) return;
   await run.wait('lockPool', { pool }, timeouts.gate, `Lock pool ${pool}`);
   if (!old) await run.step('withdrawCount', { host: newcomer }, `Leave the count of pool ${pool} as it was`);
-  await retireHost(run, newcomer, { data: 'keep', force: 'no', count: 'keep', gates: 'data' });
-  run.progress.update({ keptServer: null });
+  await takeBack(run, newcomer);
 }

@@ -1,5 +1,5 @@
 // Brings one host into a pool. The caller holds its lock.
-import { retireHost } from './retire-host.ts';
+import { takeBack } from './retire-host.ts';
 import { failure } from './runtime/failure.ts';
 import type { Run } from './runtime/run.ts';
 
@@ -27,8 +27,7 @@ export async function provisionHost(run: Run, first: string, options: ProvisionO
     if ('serverId' in outcome) return outcome;
 
     run.progress.warn(`${host} was given up, as ${outcome.unusable}.`);
-    await retireHost(run, host, { data: 'keep', force: 'no', count: 'keep', gates: 'data' });
-    run.progress.update({ keptServer: null });
+    await takeBack(run, host);
     const successor = await run.step('nameSuccessor', { host }, `Name a host to follow ${host}`);
     run.newcomer = successor;
     if (run.progress.status.node === host) run.progress.update({ node: successor });

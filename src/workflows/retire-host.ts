@@ -45,6 +45,12 @@ export async function retireHost(run: Run, host: string, options: RetireOptions)
   await run.wait('clearUp', { host, data, count }, timeouts.ready, `Delete the Node of ${host}, and what else is left`);
 }
 
+/** Removes a host that this run has added. */
+export async function takeBack(run: Run, host: string): Promise<void> {
+  await retireHost(run, host, { data: 'keep', force: 'no', count: 'keep', gates: 'data' });
+  run.progress.update({ keptServer: null });
+}
+
 export async function fence(run: Run, host: string): Promise<void> {
   run.progress.enter('fencing');
   await run.wait('fence', { host }, run.timeouts.ready, `Power ${host} off, see it off, and taint it out-of-service`);

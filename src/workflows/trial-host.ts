@@ -2,7 +2,7 @@
 import { ApplicationFailure } from '@temporalio/workflow';
 import type { DryRunResult, TrialResult } from '../model/results.ts';
 import { provisionHost } from './provision-host.ts';
-import { retireHost } from './retire-host.ts';
+import { takeBack } from './retire-host.ts';
 import { conduct } from './runtime/conduct.ts';
 import { failure, problemOf } from './runtime/failure.ts';
 import { Progress } from './runtime/progress.ts';
@@ -32,8 +32,7 @@ export function trialHost(...args: unknown[]): Promise<TrialResult | DryRunResul
     });
     const readySeconds = Math.round((Date.now() - started) / 1000);
     try {
-      await retireHost(run, run.newcomer ?? host, { data: 'keep', force: 'no', count: 'keep', gates: 'data' });
-      progress.update({ keptServer: null });
+      await takeBack(run, run.newcomer ?? host);
     } catch (error) {
       if (!(outcome instanceof ApplicationFailure && error instanceof ApplicationFailure)) throw error;
       throw failure(problemOf(outcome).type, `${outcome.message} Removing the host failed too: ${error.message}`);

@@ -1,5 +1,5 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { devNull, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
@@ -16,4 +16,11 @@ test('a broken Temporal profile is reported without the key that it holds', asyn
 
   expect(inspect(error)).not.toContain('s3cret');
   expect(error).toMatchObject({ type: 'TemporalUnavailable', message: expect.stringContaining('Invalid TOML') });
+});
+
+test('a key file that cannot be read is reported without its name, which may be the key', async () => {
+  const env = { TEMPORAL_ADDRESS: '127.0.0.1:0', TEMPORAL_CONFIG_FILE: devNull, TEMPORAL_API_KEY_FILE: 's3cret' };
+  await expect(connect({ env })).rejects.toThrow(
+    "Temporal's settings cannot be read: a file that they name gave ENOENT.",
+  );
 });

@@ -33,7 +33,7 @@ export async function startInProcessWorker(env: Record<string, string>, log: str
   const codePath = await workflowBundlePath();
   const cluster = {
     name: undefined,
-    hcloudToken: { value: env.HCLOUD_TOKEN },
+    hcloudToken: env.HCLOUD_TOKEN,
     hcloudEndpoint: env.HCLOUD_ENDPOINT,
     kubeconfig: env.KUBECONFIG,
     ...overrides.cluster,

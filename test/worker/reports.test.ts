@@ -37,8 +37,12 @@ function notConverged(type: FailureType, pool = 'web') {
     db: { ready: 3, desired: 3 },
     [pool]: { ready: hosts % 3, desired: 3 },
   };
-  const report = { plan: [{ id: `replace/${host}`, state: 'failed', failure }], problems: [], pools };
-  return ended({ type: 'NotConverged', message: whyNotConverged(report as unknown as ConvergeReport) });
+  const report = {
+    plan: [{ id: `replace/${host}`, state: 'failed', failure }],
+    problems: [],
+    pools,
+  } as unknown as ConvergeReport;
+  return { ...ended({ type: 'NotConverged', message: whyNotConverged(report) }), report };
 }
 
 describe('the webhook', () => {

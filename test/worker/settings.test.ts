@@ -50,7 +50,7 @@ describe('the environment', () => {
     expect(settings).toMatchObject({
       clusters: [
         {
-          hcloudToken: { value: 'hetzner' },
+          hcloudToken: 'hetzner',
           agentToken: 'K10abc::node:pw',
           secretFiles: [{ path: '/etc/rancher/k3s/registries.yaml', content: 'mirrors: {}\n' }],
         },
@@ -101,8 +101,8 @@ describe('a clusters file', () => {
     const staging = { hcloudTokenFile: file('other', 'of-staging'), kubeconfig: 'kube', context: 'admin' };
     const clusters = file('clusters.yaml', { clusters: { prod, staging } });
     expect(read({ FLEETWRIGHT_AGENT_TOKEN: 'shared' }, clusters).clusters).toMatchObject([
-      { name: 'prod', hcloudToken: { value: 'of-prod' }, agentToken: undefined },
-      { name: 'staging', hcloudToken: { value: 'of-staging' }, kubeconfig: join(dir, 'kube'), context: 'admin' },
+      { name: 'prod', hcloudToken: 'of-prod', agentToken: undefined },
+      { name: 'staging', hcloudToken: 'of-staging', kubeconfig: join(dir, 'kube'), context: 'admin' },
     ]);
   });
 

@@ -34,7 +34,10 @@ test('Forbidden is not "already deleted": nothing changes, and with the right re
   });
   expect(await rig.kube.list('Job')).toHaveLength(1);
   expect(await claims(rig)).toEqual(['data-chi-other-0']);
-  expect((await rig.run('delete-host', { statefulSet: set, data: 'discard' })).outcome).toBe('already-absent');
+  expect(await rig.run('delete-host', { statefulSet: set, data: 'discard' })).toMatchObject({
+    outcome: 'already-absent',
+    warnings: [expect.stringContaining('There is no StatefulSet')],
+  });
   await expectOnly(rig, [host.name]);
 });
 

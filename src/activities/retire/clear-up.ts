@@ -9,7 +9,7 @@ import { revokeJoinToken } from '../provision/join-token.ts';
 import { disposeOfVolumes } from '../provision/volumes.ts';
 import type { Context } from '../runtime/context.ts';
 import { blocked, DONE, hetznerPace, type Probe } from '../runtime/waiting.ts';
-import { lowerCount } from './destroy.ts';
+import { lowerCount } from './delete-server.ts';
 import { deletePods } from './evict.ts';
 import { deleteClaims, readLocalData } from './local-data.ts';
 import { endSurges } from './surge.ts';

@@ -10,7 +10,7 @@ import { HeldHost } from '../cluster/held.ts';
 import { lookUpNode, lookUpServer } from '../cluster/look.ts';
 import type { Context } from '../runtime/context.ts';
 import { blocked, done, DONE, hetznerPace, type Probe } from '../runtime/waiting.ts';
-import { assertDeletable, type SeenOff } from './destroy.ts';
+import { assertDeletable, type SeenOff } from './delete-server.ts';
 import { assertNoDataAtRisk, readLocalData } from './local-data.ts';
 
 /** Hooks and gates may have taken hours since the drain. */

@@ -27,7 +27,8 @@ function verdictOf(status: number, isAboutObject: boolean): Verdict {
 /** `name` is the object that the request was about, if it was about one. */
 export function kubernetesError(what: string, status: number, body: unknown, name: string | undefined): ApiError {
   const error = statusBody.safeParse(body).data;
-  if (!error) return new ApiError('transient', `${what} got HTTP ${status} without an error of the API's own`);
+  const code = `HTTP ${status}`;
+  if (!error) return new ApiError('transient', `${what} got ${code} without an error of the API's own`, { code });
   const cause = error.details?.causes.find(({ reason = '' }) => TELLING_CAUSES.includes(reason));
   const isAboutObject = error.reason === 'NotFound' && name !== undefined && error.details?.name === name;
   const message = [`${what} got ${status}:`, error.message, cause?.message].filter(Boolean).join(' ');

@@ -21,6 +21,6 @@ export function run(options: RunOptions & { id: string }): Promise<number> {
 }
 
 /** The run fails either way. The command has succeeded only if the run's work is undone. */
-function isUndone({ type, status, message }: RunFailed): boolean {
-  return type === 'Aborted' && !status?.keptServer && !message.includes('Undoing its work failed');
+function isUndone({ type, status }: RunFailed): boolean {
+  return type === 'Aborted' && status?.phase === 'aborted';
 }

@@ -1,4 +1,5 @@
 import type { Fleetwright } from '../../client/index.ts';
+import { hasEnded } from '../../model/status.ts';
 import { clusterName, type ClusterOptions } from '../cluster-name.ts';
 import { EXIT } from '../errors.ts';
 import { look } from '../launch.ts';
@@ -24,6 +25,5 @@ async function openRuns(client: Fleetwright, cluster: string): Promise<OpenRun[]
     return { ...entry, status: await run.status().catch(() => null) };
   });
   // The list lags, so a run may have ended since.
-  const ended = ['completed', 'failed', 'cancelled'];
-  return (await Promise.all(runs)).filter(({ status }) => !status || !ended.includes(status.phase));
+  return (await Promise.all(runs)).filter(({ status }) => !status || !hasEnded(status.phase));
 }

@@ -1,7 +1,7 @@
 // Asks the API server about every right that the worker uses.
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
-import { hasVerdict } from '../../adapters/api-error.ts';
+import { hasCode, hasVerdict } from '../../adapters/api-error.ts';
 import type { Kube } from '../../adapters/kubernetes/kube.ts';
 import {
   describeRight,
@@ -58,8 +58,7 @@ async function gateRights(kube: Kube, spec: Spec): Promise<{ rights: Right[]; un
       rights.push(gateRight(gate, (await kube.discover(gate.apiVersion, gate.kind)).plural));
     } catch (error) {
       // A group that is not served gets a bare 404 page, which the adapter cannot tell from a proxy's.
-      if (!hasVerdict(error, 'refused') && !(hasVerdict(error, 'transient') && /HTTP 404/.test(error.message)))
-        throw error;
+      if (!hasVerdict(error, 'refused') && !hasCode(error, 'HTTP 404')) throw error;
       unserved.add(`${gate.kind} of ${gate.apiVersion}`);
     }
   }

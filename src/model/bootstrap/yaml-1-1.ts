@@ -1,4 +1,5 @@
 import { Document, Scalar, visit } from 'yaml';
+import { asEscape } from '../words.ts';
 
 /** Lines of visible ASCII, which every parser reads alike in a block. */
 const TIDY_LINES = /^[!-~][ -~\n]*[!-~]\n$/;
@@ -16,5 +17,5 @@ export function toYaml11(value: unknown): string {
   });
   return document
     .toString({ directives: false, doubleQuotedAsJSON: true, lineWidth: 0 })
-    .replace(NEEDS_ESCAPE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+    .replace(NEEDS_ESCAPE, asEscape);
 }

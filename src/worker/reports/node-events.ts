@@ -1,5 +1,5 @@
 // What `kubectl describe node` shows of a run.
-import { PHASES, type Phase, type RunEvent } from '../../model/status.ts';
+import { hasEnded, PHASES, type Phase, type RunEvent } from '../../model/status.ts';
 import type { RunName } from './run-name.ts';
 
 const LONGEST_MESSAGE = 1000;
@@ -18,9 +18,6 @@ const REASONS: Partial<Record<Phase, string>> = {
   cancelled: 'RunCancelled',
 };
 
-/** A phase that ends a run is told by the `ended` event that follows it, which has the failure. */
-const LAST_PHASES: Phase[] = ['completed', 'failed', 'cancelled'];
-
 export type NodeEvent = {
   metadata: { namespace: string; generateName: string };
   involvedObject: { apiVersion: 'v1'; kind: 'Node'; name: string; uid: string };
@@ -32,7 +29,8 @@ export function nodeEventOf(run: RunName, event: RunEvent, now: Date): NodeEvent
   const reason = REASONS[phase];
   // Without a pool, the node is only a name that someone typed.
   if (dryRun || !node || !pool || !reason) return undefined;
-  if (event.is === 'phase' && LAST_PHASES.includes(phase)) return undefined;
+  // The `ended` event that follows tells this phase, and has the failure.
+  if (event.is === 'phase' && hasEnded(phase)) return undefined;
   const problem = event.is === 'ended' ? event.failure : parked;
   const why = problem ? ` ${problem.type}: ${problem.message}` : '';
   return {

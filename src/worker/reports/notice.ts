@@ -1,6 +1,7 @@
 // Which events people are told of, and what makes two of them the same news.
-import { FAILURE_TYPES, type Problem } from '../../model/failures.ts';
+import type { Problem } from '../../model/failures.ts';
 import { HOST_WORKFLOW } from '../../model/names.ts';
+import type { ConvergeReport } from '../../model/results.ts';
 import type { RunEvent, Status } from '../../model/status.ts';
 import type { RunName } from './run-name.ts';
 
@@ -17,17 +18,13 @@ export interface Trouble {
 
 export type Notice = Trouble | { is: 'recovered'; subject: string };
 
-const INNER_FAILURE = new RegExp(`\\b(${FAILURE_TYPES.join('|')}): `, 'g');
-const POOL_COUNT = /([a-z0-9-]+) has (\d+) of (\d+) ready/g;
-
 /** Host names, IDs, counts and times change from run to run. The kinds of failure, and the pools that suffer, do not. */
-function causesOf({ type, message }: Problem): string[] {
-  if (type !== 'NotConverged') return [type];
-  const kinds = [...message.matchAll(INNER_FAILURE)].flatMap(([, kind]) => kind ?? []);
-  const shortPools = [...message.matchAll(POOL_COUNT)]
-    .filter(([, , ready, desired]) => Number(ready) < Number(desired))
-    .map(([, pool]) => `pool ${pool}`);
-  return [...new Set([type, ...kinds, ...shortPools])];
+function causesOf({ type }: Problem, report: ConvergeReport | undefined): string[] {
+  if (!report) return [type];
+  const obstacles = [...report.problems, ...report.plan.flatMap(({ failure, held }) => failure ?? held ?? [])];
+  const kinds = obstacles.map((obstacle) => obstacle.type).filter((kind) => kind !== 'Deferred');
+  const shortPools = Object.entries(report.pools).filter(([, { ready, desired }]) => ready < desired);
+  return [...new Set([type, ...kinds, ...shortPools.map(([pool]) => `pool ${pool}`)])];
 }
 
 function subjectOf({ workflowType }: RunName, { cluster, pool, node }: Status): string {
@@ -47,7 +44,7 @@ export function noticeOf(run: RunName, event: RunEvent): Notice | undefined {
     // Each parking has its own deadline, which someone has to meet.
     return { is: 'parked', subject, causes: [`parked until ${parked.until}`], run, status, problem: parked };
   }
-  const { failure } = event;
-  if (failure) return { is: 'failed', subject, causes: causesOf(failure), run, status, problem: failure };
+  const { failure, report } = event;
+  if (failure) return { is: 'failed', subject, causes: causesOf(failure, report), run, status, problem: failure };
   return status.phase === 'completed' ? { is: 'recovered', subject } : undefined;
 }

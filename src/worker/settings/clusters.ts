@@ -42,7 +42,7 @@ export function clusterFromEnv(env: NodeJS.ProcessEnv): ClusterSettings {
     throw new SettingsError('There is no Hetzner token. Set HCLOUD_TOKEN or HCLOUD_TOKEN_FILE, or give --clusters.');
   return {
     name: undefined,
-    hcloudToken: { value: token },
+    hcloudToken: token,
     hcloudEndpoint: endpointOf(env),
     kubeconfig: env.KUBECONFIG || undefined,
     agentToken: secretVariable(env, 'FLEETWRIGHT_AGENT_TOKEN'),
@@ -68,7 +68,7 @@ export function clustersFromFile(env: NodeJS.ProcessEnv, file: string): ClusterS
     const source = (key: string): string => `${file}: clusters.${name}.${key}`;
     return {
       name,
-      hcloudToken: { value: secretInFile(beside(entry.hcloudTokenFile), source('hcloudTokenFile')) },
+      hcloudToken: secretInFile(beside(entry.hcloudTokenFile), source('hcloudTokenFile')),
       hcloudEndpoint: entry.hcloudEndpoint ?? endpointOf(env),
       kubeconfig: entry.kubeconfig ? beside(entry.kubeconfig) : env.KUBECONFIG || undefined,
       context: entry.context,

@@ -10,6 +10,7 @@ import {
 import type { Accept } from '../../activities/accept.ts';
 import type { ParsedInput } from '../../model/inputs.ts';
 import type { WorkflowType } from '../../model/names.ts';
+import type { ConvergeReport } from '../../model/results.ts';
 import { detailsOf, explained, failure, problemOf } from './failure.ts';
 import type { Progress } from './progress.ts';
 import { Run } from './run.ts';
@@ -42,9 +43,10 @@ export async function conclude<T>(
     const cause = isCancellation(error) ? null : problemOf(error);
     const problem = cause && { type: cause.type, message: explained(cause, progress.status, leftovers) };
     progress.enter(problem ? 'failed' : 'cancelled', { blocker, parked: null });
-    progress.report({ is: 'ended', status: progress.status, failure: problem });
-    if (!problem) throw error;
     const details = error instanceof ApplicationFailure ? detailsOf(error) : [];
+    const report = problem?.type === 'NotConverged' ? (details[0] as ConvergeReport) : undefined;
+    progress.report({ is: 'ended', status: progress.status, failure: problem, report });
+    if (!problem) throw error;
     throw failure(problem.type, problem.message, ...details, { ...progress.status, phase });
   }
 }

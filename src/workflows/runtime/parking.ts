@@ -82,6 +82,7 @@ export class Parking {
     this.progress.enter('aborting');
     try {
       await undo();
+      this.progress.enter('aborted');
       return failure('Aborted', message);
     } catch (error) {
       if (!(error instanceof ApplicationFailure)) throw error;

@@ -1,3 +1,5 @@
+import { asEscape } from '../../words.ts';
+
 export interface Position {
   line: number;
   col: number;
@@ -12,7 +14,7 @@ export interface Mistake {
 /** Text from the file, made fit for one line of a terminal. A no-break space would look like any other. */
 export function shown(text: string, most = 64): string {
   const short = text.length > most ? `${text.slice(0, most)}...` : text;
-  return short.replace(/[^ -~]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return short.replace(/[^ -~]/g, asEscape);
 }
 
 /** Such as `pools.workers.taints[0]`. */
