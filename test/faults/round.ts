@@ -1,39 +1,11 @@
 // One run of a workflow, with faults at some of its requests.
 import type { Exchange, Rig, Run } from '../harness/index.ts';
-import './name-steps.mjs';
 import { pointNamer } from './points.ts';
 import type { Workflow } from './scenarios.ts';
+import type { Workers } from './workers.ts';
 
 const ANSWERS = { refused: 'refuse', 429: 429, 500: 500, hang: 'hang', 'lost-reply': 'lose-reply' } as const;
-export const FAULTS = [...Object.keys(ANSWERS), 'killed', 'terminated'];
-
-const NAME_STEPS = { NODE_OPTIONS: `--import=${new URL('name-steps.mjs', import.meta.url)}` };
-
-/** The one worker of a cluster. Only a process of its own can be killed, but that takes seconds to start. */
-export class Workers {
-  #inProcess?: Awaited<ReturnType<Rig['addWorker']>>;
-  #process?: Promise<Awaited<ReturnType<Rig['spawnWorker']>>>;
-
-  constructor(private readonly rig: Rig) {}
-
-  /** With nothing cached, so that the run makes every request. */
-  async freshInProcess() {
-    if (!this.#inProcess) await this.#stop();
-    (this.#inProcess ??= await this.rig.addWorker()).forget();
-  }
-
-  /** Ends the worker before it, with SIGKILL if that is a process. */
-  freshProcess() {
-    return (this.#process = this.#stop().then(() => this.rig.spawnWorker({ env: NAME_STEPS })));
-  }
-
-  async #stop() {
-    const [inProcess, process] = [this.#inProcess, this.#process];
-    this.#inProcess = this.#process = undefined;
-    await (await process)?.kill();
-    await inProcess?.stop();
-  }
-}
+export const FAULTS = ['killed', ...Object.keys(ANSWERS), 'terminated'];
 
 /**
  * `choose` may give a fault for a request. Only one request of each step is picked on, so that the step gets there as
@@ -56,7 +28,7 @@ export async function playRound(
 
   const chooser = {
     onRequest(exchange: Exchange) {
-      const point = pointOf(exchange);
+      const point = workers.isDead(exchange) ? undefined : pointOf(exchange);
       if (!point || end === 'terminated') return;
       const target = picked.get(point.step) ?? point;
       const fault = target.place === point.place ? choose(target.name) : undefined;
@@ -68,10 +40,11 @@ export async function playRound(
   };
   const effects = {
     ...ANSWERS,
-    killed: { after: () => workers.freshProcess() },
+    killed: { after: (exchange: Exchange) => workers.killAt(exchange) },
     terminated: { after: async () => (await run).terminate() },
   };
   rig.proxy.inspectors.push(chooser);
+  rig.proxy.inject({ when: (exchange) => workers.isDead(exchange), effect: 'reset' });
   for (const [fault, effect] of Object.entries(effects)) {
     rig.proxy.inject({ when: (exchange) => chosen.get(exchange) === fault, effect });
   }

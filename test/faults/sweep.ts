@@ -2,11 +2,13 @@
 import { createHash } from 'node:crypto';
 import { withRig, type Rig } from '../harness/index.ts';
 import type { Plane } from '../harness/suite.ts';
-import { FAULTS, playRound, Workers } from './round.ts';
+import { FAULTS, playRound } from './round.ts';
 import { Scenario, type Workflow } from './scenarios.ts';
+import { Workers } from './workers.ts';
 
-/** A terminated run ends, and a kill needs a process, so neither shares a run with other faults. */
-const GROUPS = [['terminated'], ['killed'], FAULTS.filter((fault) => fault !== 'killed' && fault !== 'terminated')];
+/** Cases of one group can share a run. */
+const GROUPS = ['in-process', 'sigkill', 'terminated'] as const;
+type Group = (typeof GROUPS)[number];
 /** How often a wait looks depends on timing, so a request may not come up again. This many runs try for it. */
 const MOST_BARREN_RUNS = 3;
 
@@ -18,6 +20,11 @@ export interface Selection {
 }
 
 const caseName = (fault: string, request: string) => `${fault} at ${request}`;
+
+function groupOf(name: string): Group {
+  if (name.startsWith('terminated')) return 'terminated';
+  return /^killed .*: hetzner (POST|PUT|DELETE)/.test(name) ? 'sigkill' : 'in-process';
+}
 
 function select(recorded: string[], { requests = /./, faults = FAULTS, sample }: Selection) {
   const all = recorded.filter((name) => requests.test(name)).flatMap((name) => faults.map((f) => caseName(f, name)));
@@ -35,20 +42,20 @@ export async function sweep(
   log: (line: string) => void = () => {},
 ) {
   const outcome = { requests: 0, cases: 0, runs: 0, unreached: [] as string[], failures: [] as string[] };
-  const barrenRuns = new Map<string[], number>();
+  const barrenRuns = new Map<Group, number>();
   let pending: Promise<Set<string>> | undefined;
 
   async function work(rig: Rig, hits: string[]) {
     const [scenario, workers] = [new Scenario(rig, workflow), new Workers(rig)];
-    async function play(group: string[], choose: (request: string) => string | undefined) {
+    async function play(group: Group, choose: (request: string) => string | undefined) {
       const input = await scenario.arrange();
-      await (group.includes('killed') ? workers.freshProcess() : workers.freshInProcess());
+      await (group === 'sigkill' ? workers.freshProcess() : workers.freshInProcess());
       for (const lines of [hits, rig.proxy.log, rig.workerLog]) lines.length = 0;
       await scenario.expectSound(await playRound(rig, workers, { workflow, input }, choose));
     }
     async function record() {
       const recorded: string[] = [];
-      await play([], (name) => void recorded.push(name));
+      await play('in-process', (name) => void recorded.push(name));
       const selected = select(recorded, selection);
       Object.assign(outcome, { requests: recorded.length, cases: selected.length });
       return new Set(selected);
@@ -57,10 +64,11 @@ export async function sweep(
     await workers.freshInProcess();
     const left = await (pending ??= record());
     for (const group of GROUPS) {
-      const hasWork = () => [...left].some((name) => group.includes(name.split(' ')[0]));
+      const hasWork = () => [...left].some((name) => groupOf(name) === group);
       while (hasWork() && (barrenRuns.get(group) ?? 0) < MOST_BARREN_RUNS) {
         await play(group, (name) => {
-          const fault = group.find((each) => left.delete(caseName(each, name)));
+          const take = (each: string) => groupOf(each) === group && left.delete(each);
+          const fault = FAULTS.find((each) => take(caseName(each, name)));
           if (fault) hits.push(caseName(fault, name));
           return fault;
         });

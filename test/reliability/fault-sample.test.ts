@@ -8,7 +8,8 @@ test.for([
   ['converge-cluster', ['terminated']],
 ] as const)('%s survives a seeded sample of: %s', { timeout: 240_000 }, async ([workflow, faults], { plane }) => {
   // Writes come in every run, however often a wait has looked.
-  const selection = { requests: / (POST|PUT|PATCH|DELETE) /, faults, sample: { size: faults.length, seed: 1 } };
+  const requests = workflow === 'add-node' ? /hetzner POST/ : / (POST|PUT|PATCH|DELETE) /;
+  const selection = { requests, faults, sample: { size: faults.length, seed: 1 } };
   const outcome = await sweep([plane], workflow, selection);
   expect(outcome).toMatchObject({ cases: faults.length, unreached: [], failures: [] });
 });

@@ -1,11 +1,12 @@
 // What an earlier version stored has to open in this one. The fixtures are added to, and never recorded anew.
 import { readdirSync, readFileSync } from 'node:fs';
 import { historyFromJSON } from '@temporalio/common/proto-utils';
-import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
 import { HOST_WORKFLOW, WORKFLOW_TYPES } from '../../src/model/names.ts';
 import { specOf } from '../../src/model/record.ts';
 import { briefSchema, lockSchema, recordSchema } from '../../src/model/stored.ts';
+import '../harness/in-process-worker.ts';
 import { workflowBundlePath } from '../harness/suite-client.ts';
 import { digestsOf } from './digests.ts';
 
@@ -18,7 +19,6 @@ test('every stored history replays, and there is one for each workflow type', as
   const histories = files
     .map((file) => json(`histories/${file}`))
     .map(({ workflowId, history }) => ({ workflowId, history: historyFromJSON(history) }));
-  Runtime.install({ logger: new DefaultLogger('ERROR') });
   const options = {
     workflowBundle: { codePath: await workflowBundlePath() },
     sinks: { runs: { report: { fn() {} } } },
