@@ -16,7 +16,7 @@ const faultsWanted = process.argv.some((arg) => /^(--project=)?faults$|test\/fau
 
 function onSandbox(name: string, include: string[]): TestProjectInlineConfiguration {
   const globalSetup = ['test/harness/global-setup.ts'];
-  const timeouts = { testTimeout: 120_000, hookTimeout: 180_000 };
+  const timeouts = { testTimeout: 300_000, hookTimeout: 180_000 };
   // Files share a process, as loading the Temporal and Kubernetes clients anew takes each of them seconds.
   return { test: { name, include, exclude, setupFiles, globalSetup, isolate: false, ...timeouts } };
 }

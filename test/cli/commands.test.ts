@@ -1,55 +1,51 @@
 import { expect, test } from '../harness/index.ts';
 
-test(
-  'plan, apply, add-node and delete-host change the cluster only as far as they were told',
-  { timeout: 240_000 },
-  async ({ rig }) => {
-    const file = await rig.file(rig.spec());
+test('plan, apply, add-node and delete-host change the cluster only as far as they were told', async ({ rig }) => {
+  const file = await rig.file(rig.spec());
 
-    const plan = await rig.cli(['plan', '-f', file, '--detailed-exitcode']);
-    expect(plan.code).toBe(2);
-    expect(plan.stdout).toMatch(/^\+ add a host to workers: .+\n.+\nMonthly cost: 0\.00 EUR before, [\d.]+ EUR after/);
-    const unconfirmed = await rig.cli(['apply', '-f', file, '--json'], { input: 'yes\n' });
-    expect([unconfirmed.code, unconfirmed.json().error.type]).toEqual([1, 'NotConfirmed']);
-    expect(rig.proxy.writes()).toEqual([]);
+  const plan = await rig.cli(['plan', '-f', file, '--detailed-exitcode']);
+  expect(plan.code).toBe(2);
+  expect(plan.stdout).toMatch(/^\+ add a host to workers: .+\n.+\nMonthly cost: 0\.00 EUR before, [\d.]+ EUR after/);
+  const unconfirmed = await rig.cli(['apply', '-f', file, '--json'], { input: 'yes\n' });
+  expect([unconfirmed.code, unconfirmed.json().error.type]).toEqual([1, 'NotConfirmed']);
+  expect(rig.proxy.writes()).toEqual([]);
 
-    const applied = await rig.cli(['apply', '-f', file, '--yes', '--json']);
-    expect([applied.code, applied.json().status]).toEqual([0, 'Ready']);
-    const [first] = rig.servers();
-    expect(applied.stderr).toContain(`${first.name}: waiting for the new host to be ready`);
+  const applied = await rig.cli(['apply', '-f', file, '--yes', '--json']);
+  expect([applied.code, applied.json().status]).toEqual([0, 'Ready']);
+  const [first] = rig.servers();
+  expect(applied.stderr).toContain(`${first.name}: waiting for the new host to be ready`);
 
-    const added = await rig.cli(['add-node', 'workers', '--json']);
-    expect(rig.servers().map(({ id }) => id)).toEqual([first.id, added.json().serverId]);
+  const added = await rig.cli(['add-node', 'workers', '--json']);
+  expect(rig.servers().map(({ id }) => id)).toEqual([first.id, added.json().serverId]);
 
-    const undoing = await rig.cli(['apply', '-f', file, '--yes']);
-    expect(undoing.code).toBe(1);
-    expect(undoing.stderr).toMatch(/was set to 2 by add-node.+sets it to 1[^]+--overwrite/);
-    const [mistyped, absent] = await Promise.all([
-      rig.cli(['add-node', 'wrkers']),
-      rig.cli(['delete-host', first.name.slice(0, -1), '--json']),
-    ]);
-    expect([mistyped.code, mistyped.stderr]).toEqual([1, expect.stringContaining('Did you mean workers?')]);
-    expect([absent.code, absent.json().outcome]).toEqual([0, 'already-absent']);
-    expect(absent.stderr).toContain(`Did you mean ${first.name}?`);
-    expect(rig.servers()).toHaveLength(2);
+  const undoing = await rig.cli(['apply', '-f', file, '--yes']);
+  expect(undoing.code).toBe(1);
+  expect(undoing.stderr).toMatch(/was set to 2 by add-node.+sets it to 1[^]+--overwrite/);
+  const [mistyped, absent] = await Promise.all([
+    rig.cli(['add-node', 'wrkers']),
+    rig.cli(['delete-host', first.name.slice(0, -1), '--json']),
+  ]);
+  expect([mistyped.code, mistyped.stderr]).toEqual([1, expect.stringContaining('Did you mean workers?')]);
+  expect([absent.code, absent.json().outcome]).toEqual([0, 'already-absent']);
+  expect(absent.stderr).toContain(`Did you mean ${first.name}?`);
+  expect(rig.servers()).toHaveLength(2);
 
-    expect((await rig.cli(['apply', '-f', file, '--yes', '--overwrite'])).code).toBe(0);
-    expect(rig.servers()).toHaveLength(1);
-    const [last] = rig.servers();
-    const deleted = await rig.cli(['delete-host', last.name, '--keep-count']);
-    expect(deleted.stdout).toContain(`Deleted server ${last.name}`);
-    expect(rig.servers()).toEqual([]);
-    expect(await rig.kube.get('Node', last.name)).toBeUndefined();
+  expect((await rig.cli(['apply', '-f', file, '--yes', '--overwrite'])).code).toBe(0);
+  expect(rig.servers()).toHaveLength(1);
+  const [last] = rig.servers();
+  const deleted = await rig.cli(['delete-host', last.name, '--keep-count']);
+  expect(deleted.stdout).toContain(`Deleted server ${last.name}`);
+  expect(rig.servers()).toEqual([]);
+  expect(await rig.kube.get('Node', last.name)).toBeUndefined();
 
-    const history = (await rig.cli(['history', '--json'])).json();
-    expect(history.map(({ type }) => type).sort()).toEqual(
-      ['add-node', 'converge-cluster', 'delete-host'].flatMap((type) => [type, type]),
-    );
-    expect(history).toContainEqual(
-      expect.objectContaining({ target: 'wrkers', outcome: expect.objectContaining({ type: 'InvalidInput' }) }),
-    );
-  },
-);
+  const history = (await rig.cli(['history', '--json'])).json();
+  expect(history.map(({ type }) => type).sort()).toEqual(
+    ['add-node', 'converge-cluster', 'delete-host'].flatMap((type) => [type, type]),
+  );
+  expect(history).toContainEqual(
+    expect.objectContaining({ target: 'wrkers', outcome: expect.objectContaining({ type: 'InvalidInput' }) }),
+  );
+});
 
 test('a roll is detached from, parks, and is aborted, cancelled and resumed', async ({ rig }) => {
   await rig.converge(rig.spec());

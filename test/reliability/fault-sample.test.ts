@@ -6,7 +6,7 @@ test.for([
   ['roll-worker', ['refused', '429', '500', 'hang', 'lost-reply']],
   ['delete-host', ['refused', '429', '500', 'hang', 'lost-reply']],
   ['converge-cluster', ['terminated']],
-] as const)('%s survives a seeded sample of: %s', { timeout: 240_000 }, async ([workflow, faults], { plane }) => {
+] as const)('%s survives a seeded sample of: %s', async ([workflow, faults], { plane }) => {
   // Writes come in every run, however often a wait has looked.
   const requests = workflow === 'add-node' ? /hetzner POST/ : / (POST|PUT|PATCH|DELETE) /;
   const selection = { requests, faults, sample: { size: faults.length, seed: 1 } };

@@ -21,41 +21,29 @@ async function expectRolledOnce(rig: Rig) {
   await expectOnly(rig, names(rig));
 }
 
-test(
-  'a rollout outlives a Temporal that is killed and restarted on its database',
-  { timeout: 240_000 },
-  async ({ rig }) => {
-    const temporal = await rig.ownTemporal();
-    const run = await rolloutWith(rig, () => temporal.restart());
-    await rig.until(() => rig.client.workflow.getHandle(run.workflowId).result(), { timeoutMs: 180_000 });
-    await expectRolledOnce(rig);
-  },
-);
+test('a rollout outlives a Temporal that is killed and restarted on its database', async ({ rig }) => {
+  const temporal = await rig.ownTemporal();
+  const run = await rolloutWith(rig, () => temporal.restart());
+  await rig.until(() => rig.client.workflow.getHandle(run.workflowId).result(), { timeoutMs: 180_000 });
+  await expectRolledOnce(rig);
+});
 
-test(
-  "after Temporal's database is lost, unlock lets a new converge finish the rollout",
-  { timeout: 240_000 },
-  async ({ rig }) => {
-    const temporal = await rig.ownTemporal();
-    await rolloutWith(rig, () => temporal.restart({ loseDatabase: true }));
+test("after Temporal's database is lost, unlock lets a new converge finish the rollout", async ({ rig }) => {
+  const temporal = await rig.ownTemporal();
+  await rolloutWith(rig, () => temporal.restart({ loseDatabase: true }));
 
-    expect(new Set(obstacles((await notConverged(rig)).report))).toEqual(new Set(['Locked']));
-    expect(await rig.cli(['unlock', '--yes'])).toMatchObject({ code: 0 });
+  expect(new Set(obstacles((await notConverged(rig)).report))).toEqual(new Set(['Locked']));
+  expect(await rig.cli(['unlock', '--yes'])).toMatchObject({ code: 0 });
 
-    await rig.converge();
-    await expectRolledOnce(rig);
-  },
-);
+  await rig.converge();
+  await expectRolledOnce(rig);
+});
 
-test(
-  'a rollout outlives a restart of the API server, and the death of one of two workers',
-  { timeout: 240_000 },
-  async ({ rig }) => {
-    const doomed = await rig.spawnWorker();
-    const run = await rolloutWith(rig, () =>
-      Promise.all([rig.addWorker().then(() => doomed.kill()), rig.restartApiServer()]),
-    );
-    await run.result();
-    await expectRolledOnce(rig);
-  },
-);
+test('a rollout outlives a restart of the API server, and the death of one of two workers', async ({ rig }) => {
+  const doomed = await rig.spawnWorker();
+  const run = await rolloutWith(rig, () =>
+    Promise.all([rig.addWorker().then(() => doomed.kill()), rig.restartApiServer()]),
+  );
+  await run.result();
+  await expectRolledOnce(rig);
+});

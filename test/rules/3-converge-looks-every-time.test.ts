@@ -16,11 +16,16 @@ test('the same spec again notices a server deleted by hand, and after that there
   expect(await rig.kube.get('Node', lost.name)).toBeUndefined();
   await expectOnly(rig, [other.name, names(rig)[1]]);
 
+  // A new worker has none of the catalogue yet, so it makes every request that an idle converge can.
+  await rig.stopWorkers();
+  await rig.addWorker();
   const before = rig.hetzner.requests.length;
   expect(await rig.converge()).toMatchObject({ status: 'Ready', plan: [] });
-  const requests = rig.hetzner.requests.slice(before).map(({ method, path }) => `${method} ${path}`);
+  const requests = rig.hetzner.requests.slice(before).map(({ method, path }) => `${method} ${path.split('/')[1]}`);
   expect(requests.toSorted()).toEqual(
-    ['firewalls', 'images', 'networks', 'placement_groups', 'servers', 'volumes'].map((kind) => `GET /${kind}`),
+    ['firewalls', 'images', 'networks', 'placement_groups', 'pricing', 'server_types', 'servers', 'volumes'].map(
+      (kind) => `GET ${kind}`,
+    ),
   );
 });
 

@@ -95,6 +95,10 @@ test('a wrong token, kubeconfig or name is WrongCluster, and a host that lost it
   const otherProject = ['servers', 'networks'].map((key) =>
     rig.proxy.inject({ api: 'hetzner', path: `/${key}`, effect: emptyList(key) }),
   );
+  otherProject.push(rig.proxy.inject({ api: 'hetzner', path: /^\/networks\/\d+$/, effect: 404 }));
+  // A token comes with a worker.
+  await rig.stopWorkers();
+  await rig.addWorker();
   expect([await typeOf(), await typeOf({ spec: rig.spec() })]).toEqual(['WrongCluster', 'WrongCluster']);
   for (const fault of otherProject) fault.lift();
 
