@@ -31,7 +31,7 @@ test('a roll cancelled in each phase, while an API hangs, leaves the old host se
   const [old] = await fleet(rig, { pool: { gates: { available: { name: 'web' } } } });
   await rig.deploy(deployment({ name: 'web' }));
   const phases: Record<string, Omit<Rule, 'effect'>> = {
-    starting: { api: 'hetzner', path: '/networks' },
+    starting: { api: 'hetzner', method: 'GET', path: '/servers' },
     queued: { api: 'hetzner', path: '/placement_groups' },
     preflight: { path: '/api/v1/persistentvolumes' },
     creating: CREATE,
