@@ -1,4 +1,15 @@
-import { CREATE, expect, expectOnly, fleet, names, notConverged, obstacles, test, type Rig } from '../harness/index.ts';
+import {
+  CREATE,
+  emptyPool,
+  expect,
+  expectOnly,
+  fleet,
+  names,
+  notConverged,
+  obstacles,
+  test,
+  type Rig,
+} from '../harness/index.ts';
 
 const timeouts = { api: '60s', ready: '90s' };
 
@@ -46,4 +57,18 @@ test('a rollout outlives a restart of the API server, and the death of one of tw
   );
   await run.result();
   await expectRolledOnce(rig);
+});
+
+test('an API server that forbids everything while it starts is waited for', async ({ rig }) => {
+  await emptyPool(rig);
+  const read = { api: 'kube', method: 'GET', path: /fleetwright-host-/ } as const;
+  // First it is not ready. Then it gets ready between a refusal and the question.
+  const starting = rig.proxy.inject({ api: 'kube', path: '/readyz', times: 2, effect: 403 });
+  const refusals = rig.proxy.inject({ ...read, times: 3, effect: 403 });
+
+  await rig.run('add-node', { pool: 'workers' });
+
+  expect([starting.hits.length, refusals.hits.length]).toEqual([2, 3]);
+  expect(rig.servers()).toHaveLength(1);
+  await expectOnly(rig, names(rig));
 });

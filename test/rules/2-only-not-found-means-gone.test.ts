@@ -60,7 +60,7 @@ test.for([
 );
 
 test.for(['nodes', 'persistentvolumeclaims'])(
-  'a real Forbidden on %s is AccessDenied, is not retried, and changes nothing',
+  'a real Forbidden on %s is AccessDenied once it is confirmed, and changes nothing',
   async (resource, { rig }) => {
     const host = await hostWithData(rig);
     const before = await snapshot(rig);
@@ -69,7 +69,7 @@ test.for(['nodes', 'persistentvolumeclaims'])(
     const failure = await rig.failure('delete-host', { node: host.name, data: 'discard' });
 
     expect(failure.type).toBe('AccessDenied');
-    expect(rig.proxy.requests({ when: ({ status }) => status === 403 })).toHaveLength(1);
+    expect(rig.proxy.requests({ when: ({ status }) => status === 403 })).toHaveLength(2);
     expect(await snapshot(rig)).toEqual(before);
     await expectOnly(rig, [host.name]);
   },

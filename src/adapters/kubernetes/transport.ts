@@ -5,7 +5,7 @@ import type { RequestOptions } from 'node:https';
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
-import axios, { type AxiosRequestConfig } from 'axios';
+import axios, { type AxiosRequestConfig, type AxiosResponse } from 'axios';
 import type { z } from 'zod';
 import { messageOf } from '../../model/words.ts';
 import { ApiError } from '../api-error.ts';
@@ -15,6 +15,10 @@ import { kubernetesError } from './errors.ts';
 export interface KubeRequest extends Request {
   /** The object that it is about, without which no answer counts as `absent`. */
   name?: string;
+}
+
+function nameOf({ method, path }: Request): string {
+  return `Kubernetes: ${method} ${path}`;
 }
 
 export class KubeTransport {
@@ -29,14 +33,16 @@ export class KubeTransport {
   }
 
   async send<T>(request: KubeRequest, schema: z.ZodType<T>, scope: Scope): Promise<T> {
-    const what = `Kubernetes: ${request.method} ${request.path}`;
-    const { status, data } = await exchange(this.#client, await this.#configFor(request), {
-      what,
-      timeoutMs: this.#timeoutMs,
-      scope,
-    });
-    if (status >= 300) throw kubernetesError(what, status, data, request.name);
-    return validated(schema, data, what);
+    const what = nameOf(request);
+    let reply = await this.#exchange(request, scope);
+    // A starting API server forbids everything until it has read its roles, which it may have done by the time we ask.
+    if (reply.status === 403) {
+      const { status } = await this.#exchange({ method: 'GET', path: '/readyz' }, scope);
+      if (status !== 200) throw new ApiError('transient', `${what} got 403 from an API server that is not ready`);
+      reply = await this.#exchange(request, scope);
+    }
+    if (reply.status >= 300) throw kubernetesError(what, reply.status, reply.data, request.name);
+    return validated(schema, reply.data, what);
   }
 
   /** Calls back whenever the stream has something to say, and settles when it ends. */
@@ -44,6 +50,11 @@ export class KubeTransport {
     const config = { ...(await this.#configFor(request)), responseType: 'stream', signal } as const;
     const { status, data } = await this.#client.request<Readable>(config);
     await finished(status === 200 ? data.on('data', onData) : data.resume());
+  }
+
+  async #exchange(request: Request, scope: Scope): Promise<AxiosResponse<unknown>> {
+    const bounds = { what: nameOf(request), timeoutMs: this.#timeoutMs, scope };
+    return exchange(this.#client, await this.#configFor(request), bounds);
   }
 
   async #configFor(request: Request): Promise<AxiosRequestConfig> {
