@@ -9,8 +9,9 @@ const mayImport = {
   adapters: ['model'],
   activities: ['model', 'adapters'],
   workflows: ['model'],
-  worker: ['model', 'adapters', 'activities', 'workflows'],
-  client: ['model'],
+  settings: ['model'],
+  worker: ['model', 'adapters', 'activities', 'workflows', 'settings'],
+  client: ['model', 'settings'],
   sandbox: [],
 };
 const folders = [...Object.keys(mayImport), 'cli'];

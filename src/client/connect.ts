@@ -1,9 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
 import { Client, isGrpcServiceError } from '@temporalio/client';
-import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
+import type { ClientConnectConfig } from '@temporalio/envconfig';
 import { TASK_QUEUE } from '../model/names.ts';
 import { messageOf } from '../model/words.ts';
+import { readConnectConfig } from '../settings/temporal.ts';
 import { Fleetwright } from './client.ts';
 import { openConnection } from './connection.ts';
 import { ClientError } from './errors.ts';
@@ -39,17 +39,9 @@ export async function connect({ env = process.env, ...options }: ConnectOptions 
 
 function readSettings(env: NodeJS.ProcessEnv): ClientConnectConfig {
   try {
-    const keyFile = env.TEMPORAL_API_KEY_FILE;
-    const TEMPORAL_API_KEY = env.TEMPORAL_API_KEY || (keyFile && readFileSync(keyFile, 'utf8').trim());
-    const given = Object.entries({ ...env, TEMPORAL_API_KEY }).filter((entry): entry is [string, string] =>
-      Boolean(entry[1]),
-    );
-    return loadClientConnectConfig({ overrideEnvVars: Object.fromEntries(given) });
+    return readConnectConfig(env);
   } catch (error) {
-    // Later lines quote the profile, which may hold a key. So the error is not kept as the cause either.
-    const { syscall, code } = error as NodeJS.ErrnoException;
-    const reason = syscall ? `a file that they name gave ${code}.` : messageOf(error).split('\n')[0];
-    throw new ClientError('TemporalUnavailable', `Temporal's settings cannot be read: ${reason}`);
+    throw new ClientError('TemporalUnavailable', messageOf(error));
   }
 }
 

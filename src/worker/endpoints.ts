@@ -5,7 +5,8 @@ import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import type { Registry } from 'prom-client';
 import { messageOf } from '../model/words.ts';
-import { SettingsError, type ListenAddress } from './settings/values.ts';
+import { SettingsError } from '../settings/variables.ts';
+import type { ListenAddress } from './settings/values.ts';
 
 export interface Probes {
   registry: Registry;

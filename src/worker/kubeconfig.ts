@@ -5,7 +5,7 @@ import { delimiter, join } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { didYouMean } from '../model/near-match.ts';
 import { messageOf } from '../model/words.ts';
-import { SettingsError } from './settings/values.ts';
+import { SettingsError } from '../settings/variables.ts';
 
 function fromFiles(files: string): KubeConfig {
   const merged = new KubeConfig();

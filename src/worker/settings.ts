@@ -2,10 +2,11 @@
 import { z } from 'zod';
 import { TASK_QUEUE } from '../model/names.ts';
 import { positiveDuration } from '../model/spec/values.ts';
+import { checked, secretVariable, variable } from '../settings/variables.ts';
 import type { ClusterSettings } from './clusters.ts';
 import { clusterFromEnv, clustersFromFile } from './settings/clusters.ts';
 import { readTemporalSettings, type TemporalSettings } from './settings/temporal.ts';
-import { checked, listenAddress, secretVariable, variable, webUrl, type ListenAddress } from './settings/values.ts';
+import { listenAddress, webUrl, type ListenAddress } from './settings/values.ts';
 
 const logLevel = z
   .string()

@@ -18,9 +18,15 @@ test('a broken Temporal profile is reported without the key that it holds', asyn
   expect(error).toMatchObject({ type: 'TemporalUnavailable', message: expect.stringContaining('Invalid TOML') });
 });
 
-test('a key file that cannot be read is reported without its name, which may be the key', async () => {
-  const env = { TEMPORAL_ADDRESS: '127.0.0.1:0', TEMPORAL_CONFIG_FILE: devNull, TEMPORAL_API_KEY_FILE: 's3cret' };
-  await expect(connect({ env })).rejects.toThrow(
-    "Temporal's settings cannot be read: a file that they name gave ENOENT.",
-  );
+test.each([
+  [{ TEMPORAL_API_KEY_FILE: 's3cret' }, 'TEMPORAL_API_KEY_FILE names a file that cannot be read (ENOENT).'],
+  [{ TEMPORAL_API_KEY_FILE: devNull }, 'TEMPORAL_API_KEY_FILE: it is empty.'],
+  [{ TEMPORAL_API_KEY_FILE: devNull, TEMPORAL_API_KEY: 's3cret' }, 'Both TEMPORAL_API_KEY and TEMPORAL_API_KEY_FILE'],
+  [{ TEMPORAL_TLS_CLIENT_KEY_PATH: 's3cret', TEMPORAL_TLS_CLIENT_CERT_PATH: 's3cret' }, 'a file that they name gave'],
+])('%o is refused, and no value is repeated', async (given, message) => {
+  const env = { TEMPORAL_ADDRESS: '127.0.0.1:0', TEMPORAL_CONFIG_FILE: devNull, ...given };
+  const error = await connect({ env }).catch((error: unknown) => error);
+
+  expect(inspect(error)).not.toContain('s3cret');
+  expect(error).toMatchObject({ type: 'TemporalUnavailable', message: expect.stringContaining(message) });
 });

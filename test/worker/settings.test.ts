@@ -36,6 +36,12 @@ describe('the environment', () => {
     });
   });
 
+  test.each(['', '# No profile yet.\n'])("Temporal's config file may be %j", (content) => {
+    const env = { TEMPORAL_ADDRESS: '127.0.0.1:0', TEMPORAL_CONFIG_FILE: file('temporal.toml', content) };
+    expect(read(env).temporal).toMatchObject({ is: 'configured', connection: { address: '127.0.0.1:0' } });
+    expect(() => read({ ...env, TEMPORAL_PROFILE: 'prod' })).toThrow(refusal("Profile 'prod' not found"));
+  });
+
   test('secrets come from files, as editors leave them', () => {
     const settings = read({
       HCLOUD_TOKEN: '',

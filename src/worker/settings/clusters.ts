@@ -4,7 +4,8 @@ import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import { dnsLabel, text } from '../../model/spec/values.ts';
 import type { ClusterSettings } from '../clusters.ts';
-import { checked, hetznerEndpoint, readText, secretInFile, secretVariable, SettingsError, variable } from './values.ts';
+import { checked, readText, secretInFile, secretVariable, SettingsError, variable } from '../../settings/variables.ts';
+import { hetznerEndpoint } from './values.ts';
 
 const HETZNER = 'https://api.hetzner.cloud/v1';
 

@@ -1,10 +1,10 @@
 // Which Temporal the worker uses.
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
 import type { NativeConnectionOptions } from '@temporalio/worker';
-import { messageOf } from '../../model/words.ts';
-import { port, secretVariable, SettingsError, variable } from './values.ts';
+import { readConnectConfig } from '../../settings/temporal.ts';
+import { SettingsError, variable } from '../../settings/variables.ts';
+import { port } from './values.ts';
 
 export interface TemporalTarget {
   namespace: string;
@@ -19,19 +19,8 @@ export interface LocalTemporal {
 
 export type TemporalSettings = ({ is: 'configured' } & TemporalTarget) | ({ is: 'local' } & LocalTemporal);
 
-function loadStandardSettings(env: NodeJS.ProcessEnv): ClientConnectConfig {
-  const withKey = { ...env, TEMPORAL_API_KEY: secretVariable(env, 'TEMPORAL_API_KEY') };
-  const given = Object.entries(withKey).filter((entry): entry is [string, string] => Boolean(entry[1]));
-  try {
-    return loadClientConnectConfig({ overrideEnvVars: Object.fromEntries(given) });
-  } catch (error) {
-    // Later lines quote the profile, which may hold a key.
-    throw new SettingsError(`Temporal's settings cannot be read: ${messageOf(error).split('\n')[0]}`);
-  }
-}
-
 export function readTemporalSettings(env: NodeJS.ProcessEnv): TemporalSettings {
-  const { namespace = 'default', connectionOptions } = loadStandardSettings(env);
+  const { namespace = 'default', connectionOptions } = readConnectConfig(env);
   const { address, apiKey, tls } = connectionOptions;
   if (address) return { is: 'configured', namespace, connection: { ...connectionOptions, address } };
   if (apiKey || tls || namespace !== 'default')
