@@ -1,5 +1,6 @@
 // A worker's life, from its first connection to its clean stop.
 import { fileURLToPath } from 'node:url';
+import type { NativeConnection } from '@temporalio/worker';
 import type { ServedClusters } from './clusters.ts';
 import { serveEndpoints, type Probes } from './endpoints.ts';
 import type { Log } from './log.ts';
@@ -23,13 +24,12 @@ export interface Service {
 
 async function work(
   { settings, clusters, temporal, log, stop }: Service,
+  connection: NativeConnection,
   reports: Reports,
   probes: Probes,
 ): Promise<void> {
   const { namespace } = temporal;
   const { taskQueue } = settings;
-  const connection = await awaitTemporal(temporal, log, stop);
-  if (!connection) return;
   const workflowBundle = { codePath: BUNDLE };
   const worker = await createWorker({
     connection,
@@ -49,11 +49,10 @@ async function work(
   if (stop.aborted) shutDown();
   stop.addEventListener('abort', shutDown);
   await running;
-  await connection.close();
 }
 
 export async function serve(service: Service): Promise<void> {
-  const { settings, clusters, log } = service;
+  const { settings, clusters, temporal, log, stop } = service;
   const { webhookUrl: url, uiUrl, listen } = settings;
   installRuntime(log);
   const reports = new Reports({ clusters, log, webhook: url ? { url, uiUrl } : undefined });
@@ -63,7 +62,8 @@ export async function serve(service: Service): Promise<void> {
   };
   const endpoints = listen && (await serveEndpoints(listen, probes));
   try {
-    await work(service, reports, probes);
+    const connection = await awaitTemporal(temporal, log, stop);
+    if (connection) await work(service, connection, reports, probes).finally(() => connection.close());
   } finally {
     endpoints?.close();
     await reports.close(LAST_REPORTS_MS);

@@ -1,4 +1,4 @@
-import { CREATE, emptyPool, expect, expectOnly, fleet, names, test } from '../harness/index.ts';
+import { CLUSTER, CREATE, emptyPool, expect, expectOnly, fleet, names, test } from '../harness/index.ts';
 
 const orders = (rig) => rig.proxy.requests(CREATE).map(({ body }) => `${body.server_type} ${body.location}`);
 
@@ -52,6 +52,17 @@ test('with every candidate sold out the run parks, then fails listing what was t
   expect(failure.type).toBe('NoCapacity');
   expect(failure.message).toContain('Tried: cx33 in fsn1 (sold out), cpx32 in fsn1 (sold out).');
   await expectOnly(rig, []);
+});
+
+test('a subnet that is removed, or added again, is noticed by the very next run', async ({ rig }) => {
+  await emptyPool(rig, { pool: { subnet: '10.0.1.0/24' } });
+  const { subnets } = rig.cloud.networks.find(CLUSTER);
+  const removed = subnets.splice(1, 1);
+  expect((await rig.failure('add-node', { pool: 'workers' })).message).toContain('10.0.1.0/24');
+  expect(rig.proxy.requests(CREATE)).toEqual([]);
+
+  subnets.push(...removed);
+  expect((await rig.run('add-node', { pool: 'workers', dryRun: true })).wouldDo).not.toEqual([]);
 });
 
 test('with a subnet the server is created stopped, attached in that range, then started', async ({ rig }) => {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   CONTROL_PLANE_HOST,
   DELETE,
@@ -63,6 +64,22 @@ test('a control-plane host, a stranger and a protected server are refused; a loc
   rig.proxy.inject({ ...DELETE, times: 2, effect: 423 });
   await rig.run('delete-host', { node: host.name });
   expect(rig.proxy.requests(DELETE).map(({ status }) => status)).toEqual([423, 423, 200]);
+});
+
+test('a server that is disowned in a pause between its shutdown and its deletion is not deleted', async ({ rig }) => {
+  const [host] = await fleet(rig);
+  // The run still undoes its own shutdown and cordon.
+  rig.observer.allow('foreign');
+  const isSeenOff = () => rig.proxy.log.some(({ reply }) => reply?.body?.server?.status === 'off');
+  const disown = async () => {
+    delete host.labels['fleetwright/cluster'];
+    await sleep(1100);
+  };
+  rig.proxy.inject({ method: 'GET', path: /fleetwright-host-/, when: isSeenOff, nth: 1, effect: { before: disown } });
+
+  expect((await rig.failure('delete-host', { node: host.name })).type).toBe('NotOwned');
+  expect(rig.proxy.requests(DELETE)).toEqual([]);
+  await rig.until(() => isInService(rig, host.name));
 });
 
 test('data on the host blocks before the cordon; discard removes it, but never what says Retain', async ({ rig }) => {

@@ -21,17 +21,14 @@ export interface Cluster {
   nodes: Node[];
 }
 
-async function readOwnRecord(context: Context, given: Spec | undefined): Promise<StoredRecord | undefined> {
+async function readOwnRecord(context: Context): Promise<StoredRecord | undefined> {
   const stored = await context.known('the record', readRecord(context.kube));
-  if (!stored) return undefined;
-  if (stored.record.cluster !== context.run.cluster) {
+  if (stored && stored.record.cluster !== context.run.cluster) {
     throw new Failure(
       'WrongCluster',
       `The worker's kubeconfig is for cluster ${stored.record.cluster}, not ${context.run.cluster}.`,
     );
   }
-  context.connection.lastTimeouts = specOf(stored.record).timeouts;
-  if (!given) context.patienceMs = context.connection.lastTimeouts.api;
   return stored;
 }
 
@@ -41,19 +38,18 @@ async function proveSameProject(context: Context, nodes: readonly Node[]): Promi
   throw new Failure('WrongCluster', "No Node of the kubeconfig's cluster is a server in the token's project.");
 }
 
-type Basis = Pick<Cluster, 'record' | 'network'>;
+type Basis = Pick<Cluster, 'record' | 'spec' | 'network'>;
 
-async function storedBasis({ hetzner, run }: Context, stored: StoredRecord | undefined): Promise<Basis> {
-  if (!stored) {
+async function storedBasis({ hetzner, run }: Context, record?: ClusterRecord, spec?: Spec): Promise<Basis> {
+  if (!record || !spec) {
     const message = `Cluster ${run.cluster} has no stored spec; \`fleetwright apply -f FILE\` stores one.`;
     throw new Failure('InvalidInput', message);
   }
-  const { record } = stored;
   // A subnet may have been added a moment ago, for this very run.
-  const network = Object.values(specOf(record).pools).some((pool) => pool.subnet)
+  const network = Object.values(spec.pools).some((pool) => pool.subnet)
     ? (await hetzner.networks()).find(({ id }) => id === record.networkId)
     : await hetzner.network(record.networkId);
-  if (network) return { record, network };
+  if (network) return { record, spec, network };
   const message = `The worker's token is for a project without the cluster's network ${record.networkId}.`;
   throw new Failure('WrongCluster', message);
 }
@@ -72,13 +68,17 @@ async function givenBasis(
     throw new Failure('InvalidSpec', `The project has no network ${wanted}.${didYouMean(wanted, names)}`);
   }
   const change = { written: written as ClusterRecord['spec'], cluster: context.run.cluster, networkId: network.id };
-  return { record: withSpec(stored?.record, change, servers), network };
+  const record = withSpec(stored?.record, change, servers);
+  return { record, spec: specOf(record), network };
 }
 
 export async function openCluster(context: Context, written?: unknown): Promise<Cluster> {
   const { hetzner, kube, run } = context;
   const given = written === undefined ? undefined : parseSpec(written);
-  const stored = await readOwnRecord(context, given);
+  const stored = await readOwnRecord(context);
+  const storedSpec = stored && specOf(stored.record);
+  if (storedSpec) context.connection.lastTimeouts = storedSpec.timeouts;
+  if (storedSpec && !given) context.patienceMs = storedSpec.timeouts.api;
   const [clusterUid, nodes = [], servers = []] = await Promise.all([
     readClusterUid(kube),
     context.known('the list of nodes', kube.nodes()),
@@ -94,6 +94,6 @@ export async function openCluster(context: Context, written?: unknown): Promise<
   const seen = { identity: { cluster: run.cluster, clusterUid }, stored, servers, nodes };
   const basis = await (given
     ? givenBasis(context, seen, written, given.hetzner.network)
-    : storedBasis(context, stored));
-  return { ...seen, ...basis, spec: specOf(basis.record) };
+    : storedBasis(context, stored?.record, storedSpec));
+  return { ...seen, ...basis };
 }

@@ -45,15 +45,22 @@ export function finalReport(last: ConvergeReport, taken: Taken, warnings: readon
   };
 }
 
-export function whyNotConverged(report: ConvergeReport): string {
-  const obstacles = report.plan.flatMap(({ id, failure, held }) => {
+/** What keeps the cluster from converging. A deferred step only waits for its time. */
+export function obstaclesOf({ problems, plan }: ConvergeReport): { step?: string; type: string; message: string }[] {
+  const ofSteps = plan.flatMap(({ id, failure, held }) => {
     const obstacle = failure ?? held;
-    return obstacle && obstacle.type !== 'Deferred' ? [`${id}: ${obstacle.type}: ${obstacle.message}`] : [];
+    return obstacle && obstacle.type !== 'Deferred' ? [{ ...obstacle, step: id }] : [];
   });
-  const problems = report.problems.map(({ type, message }) => `${type}: ${message}`);
+  return [...problems, ...ofSteps];
+}
+
+export function whyNotConverged(report: ConvergeReport): string {
+  const obstacles = obstaclesOf(report).map(({ step, type, message }) =>
+    [step, type, message].filter(Boolean).join(': '),
+  );
   const pools = Object.entries(report.pools).map(
     ([name, { ready, desired }]) => `${name} has ${ready} of ${desired} ready`,
   );
   const done = counted(report.plan.filter((step) => step.state === 'done').length, 'step');
-  return `The cluster has not converged (${capped(pools)}; ${done} done). ${capped([...problems, ...obstacles], 4, ' ')}`;
+  return `The cluster has not converged (${capped(pools)}; ${done} done). ${capped(obstacles, 4, ' ')}`;
 }

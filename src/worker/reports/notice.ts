@@ -1,6 +1,7 @@
 // Which events people are told of, and what makes two of them the same news.
 import type { Problem } from '../../model/failures.ts';
 import { HOST_WORKFLOW } from '../../model/names.ts';
+import { obstaclesOf } from '../../model/plan/report.ts';
 import type { ConvergeReport } from '../../model/results.ts';
 import type { RunEvent, Status } from '../../model/status.ts';
 import type { RunName } from './run-name.ts';
@@ -21,8 +22,7 @@ export type Notice = Trouble | { is: 'recovered'; subject: string };
 /** Host names, IDs, counts and times change from run to run. The kinds of failure, and the pools that suffer, do not. */
 function causesOf({ type }: Problem, report: ConvergeReport | undefined): string[] {
   if (!report) return [type];
-  const obstacles = [...report.problems, ...report.plan.flatMap(({ failure, held }) => failure ?? held ?? [])];
-  const kinds = obstacles.map((obstacle) => obstacle.type).filter((kind) => kind !== 'Deferred');
+  const kinds = obstaclesOf(report).map((obstacle) => obstacle.type);
   const shortPools = Object.entries(report.pools).filter(([, { ready, desired }]) => ready < desired);
   return [...new Set([type, ...kinds, ...shortPools.map(([pool]) => `pool ${pool}`)])];
 }
