@@ -1,4 +1,5 @@
 import { configDefaults, defineConfig, type TestProjectInlineConfiguration } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const exclude = [
   ...configDefaults.exclude,
@@ -8,7 +9,8 @@ const exclude = [
   ...(process.env.HCLOUD_CLI ? [] : ['**/hcloud-cli.test.ts']),
   ...(process.env.CHROMIUM ? [] : ['**/*.chromium.test.ts']),
 ];
-const setupFiles = ['test/harness/isolate.ts'];
+// Files share a process, as loading the Temporal and Kubernetes clients anew takes each of them seconds.
+const common = { setupFiles: ['test/harness/isolate.ts'], isolate: false };
 
 const integration = ['test/{rules,workflows,cli,reliability,harness}/**/*.test.ts', 'test/sandbox/machines*.test.ts'];
 const faults = ['test/faults/**/*.test.ts'];
@@ -17,22 +19,31 @@ const faultsWanted = process.argv.some((arg) => /^(--project=)?faults$|test\/fau
 function onSandbox(name: string, include: string[]): TestProjectInlineConfiguration {
   const globalSetup = ['test/harness/global-setup.ts'];
   const timeouts = { testTimeout: 300_000, hookTimeout: 180_000 };
-  // Files share a process, as loading the Temporal and Kubernetes clients anew takes each of them seconds.
-  return { test: { name, include, exclude, setupFiles, globalSetup, isolate: false, ...timeouts } };
+  return { test: { name, include, exclude, globalSetup, ...common, ...timeouts } };
+}
+
+/** Vitest takes a short file for a quick one. These are not, and would be left to finish alone. */
+class SlowFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const isSlow = ({ moduleId }: TestSpecification) =>
+      Number(/(fault-sample|restarts|guide|schedule)\.test/.test(moduleId));
+    return (await super.sort(files)).toSorted((a, b) => isSlow(b) - isSlow(a));
+  }
 }
 
 export default defineConfig({
   test: {
     // Integration tests mostly wait on timers, so even two cores carry four files, each on its own control plane.
     maxWorkers: 4,
+    sequence: { sequencer: SlowFirst },
     projects: [
       {
         test: {
           name: 'unit',
           include: ['test/**/*.test.ts'],
           exclude: [...exclude, ...integration, ...faults],
-          setupFiles,
           testTimeout: 30_000,
+          ...common,
         },
       },
       onSandbox('integration', integration),
