@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { afterEach, beforeEach, expect, test } from 'vitest';
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { HetznerConnection } from '../../src/adapters/hetzner/hetzner.ts';
 import { startHetzner } from '../../src/sandbox/hetzner/index.ts';
 
@@ -45,6 +45,27 @@ test('concurrent look-ups share one list, and what it lacks is asked for by ID',
   const found = await Promise.all([...servers.map(({ id }) => id), 1].map((id) => connection.open().server(id)));
   expect(found.map((each) => each?.name)).toEqual([...servers.map(({ name }) => name), undefined]);
   expect(simulator.requests.map(({ path }) => path)).toEqual(['/servers', '/servers/1']);
+});
+
+test.each([
+  [2, ['/servers/ID', '/servers/ID']],
+  [3, ['/servers']],
+])('after %i servers were looked at together, two looks 300 ms apart take %j', async (together, paths) => {
+  const ids = addServers(3).map(({ id }) => id);
+  const look = (id) => connection.open().server(id);
+  await Promise.all(ids.slice(0, together).map(look));
+  const before = simulator.requests.length;
+
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'Date'], now: Date.now() });
+  onTestFinished(() => void vi.useRealTimers());
+  const looks = [];
+  for (const id of ids.slice(0, 2)) {
+    looks.push(look(id));
+    await vi.advanceTimersByTimeAsync(300);
+  }
+  await Promise.all(looks);
+
+  expect(simulator.requests.slice(before).map(({ path }) => path.replace(/\d+/, 'ID'))).toEqual(paths);
 });
 
 test('a request that hangs ends at its deadline or its cancellation, and none is sent after the deadline', async () => {

@@ -8,9 +8,13 @@ import { PAGE_SIZE, type HetznerTransport } from './transport.ts';
 import * as wire from './wire.ts';
 
 const GATHER_MS = 100;
+/** While several hosts are at work, the quota matters more than the moment, and a longer wait keeps them in step. */
+const CROWD = { servers: 3, gatherMs: 500, lastsMs: 10_000 };
 const ACTIONS_PER_REQUEST = 25;
 
-const gathering = { cache: false, batchScheduleFn: (dispatch: () => void): unknown => setTimeout(dispatch, GATHER_MS) };
+function gathering(ms: () => number): { cache: false; batchScheduleFn: (dispatch: () => void) => void } {
+  return { cache: false, batchScheduleFn: (dispatch) => void setTimeout(dispatch, ms()) };
+}
 
 export function actionLoader(transport: HetznerTransport): DataLoader<number, Action | undefined> {
   const load = async (ids: readonly number[]): Promise<(Action | undefined)[]> => {
@@ -18,7 +22,7 @@ export function actionLoader(transport: HetznerTransport): DataLoader<number, Ac
     const actions = await transport.send(request, wire.under('actions', z.array(wire.action)), {});
     return ids.map((id) => actions.find((action) => action.id === id));
   };
-  return new DataLoader(load, { ...gathering, maxBatchSize: ACTIONS_PER_REQUEST });
+  return new DataLoader(load, { ...gathering(() => GATHER_MS), maxBatchSize: ACTIONS_PER_REQUEST });
 }
 
 /** `fleetSize` is how many servers the last list of ours had, which tells what another would cost. */
@@ -26,9 +30,11 @@ export function serverLoader(
   transport: HetznerTransport,
   fleetSize: () => number,
 ): DataLoader<number, Server | undefined> {
+  let crowdedUntil = 0;
   const byId = (id: number): Promise<Server | undefined> =>
     orAbsent(transport.send({ method: 'GET', path: `/servers/${id}` }, wire.under('server', wire.server), {}));
   const load = async (ids: readonly number[]): Promise<(Server | undefined | Error)[]> => {
+    if (new Set(ids).size >= CROWD.servers) crowdedUntil = Date.now() + CROWD.lastsMs;
     const worthListing = ids.length > Math.ceil((fleetSize() + 1) / PAGE_SIZE);
     const query = { label_selector: LABEL.cluster, sort: 'id' };
     // A list only saves requests. Whatever it does not show, for whatever reason, is asked for by ID.
@@ -36,5 +42,8 @@ export function serverLoader(
     const servers = new Map(listed.map((server) => [server.id, server]));
     return Promise.all(ids.map(async (id) => servers.get(id) ?? (await byId(id).catch((error: Error) => error))));
   };
-  return new DataLoader(load, gathering);
+  return new DataLoader(
+    load,
+    gathering(() => (Date.now() < crowdedUntil ? CROWD.gatherMs : GATHER_MS)),
+  );
 }
