@@ -49,6 +49,7 @@ export class Scenario {
     }
     this.#hostsBefore = names(rig);
     this.#gone = [];
+    rig.observer.unanswered.clear();
     if (this.#workflow === 'add-node') return { pool: 'workers' };
 
     const [pod] = await rig.pods('web');
@@ -74,9 +75,11 @@ export class Scenario {
     await rig.until(async () => (await rig.pods('web')).filter(isReady).length === replicas);
     expect(this.#foreign()).toEqual(this.#foreignAtFirst);
 
-    // A newcomer that was given up keeps its Retain volume only if it had started.
+    // A newcomer that was given up keeps its Retain volume only if it may have started.
     const hasData = (host: string) => this.#hostsBefore.includes(host) || rig.cloud.volumes.find(`${host}-data`);
-    const retained = this.#gone.filter(hasData).map((host) => `${host}-data`);
+    const retained = [...new Set([...this.#gone, ...rig.observer.unanswered])]
+      .filter(hasData)
+      .map((host) => `${host}-data`);
     const inUse = hosts.flatMap((host) => volumes.map(({ name }) => `${host}-${name}`));
     expect(await rig.inventory()).toEqual({
       servers: hosts,

@@ -3,7 +3,16 @@ import { KubeError } from '../../src/sandbox/kube/api.ts';
 import type { Exchange } from './fault-rules.ts';
 import type { Inspector } from './proxy.ts';
 import { falseClaims } from './results.ts';
-import { HOST_LABEL, isOurs, POOL_LABEL, recordIn, REPLACES_LABEL, type StoredRecord, type World } from './world.ts';
+import {
+  HOST_LABEL,
+  isOurs,
+  lockIn,
+  POOL_LABEL,
+  recordIn,
+  REPLACES_LABEL,
+  type StoredRecord,
+  type World,
+} from './world.ts';
 
 export type Promised = 'readiness' | 'not-found' | 'duplicate' | 'image' | 'orphan' | 'foreign' | 'result';
 
@@ -14,6 +23,8 @@ export interface Violation {
 
 /** Judges each write of the worker as it arrives, by what the two APIs hold at that moment. */
 export class Observer implements Inspector {
+  /** Hosts whose create was journalled and never answered. Their servers may have run, for all that anyone can prove. */
+  readonly unanswered = new Set<string>();
   #violations: Violation[] = [];
   #allowed = new Set<Promised>();
   /** As `pool/image`, for every pin that the record has held. */
@@ -50,6 +61,7 @@ export class Observer implements Inspector {
   onReply({ api, method, path, body, reply }: Exchange) {
     this.#noteAttachments();
     if (api === 'kube' && path.includes('/configmaps')) this.#notePins(recordIn(reply?.body));
+    if (api === 'kube' && method === 'PATCH' && path.includes('/leases')) this.#noteJournal(lockIn(reply?.body));
     if (api !== 'hetzner' || method !== 'POST' || path !== '/servers' || reply?.status !== 201) return;
 
     const { labels, volumes = [] } = body as { labels?: Record<string, string>; volumes?: number[] };
@@ -77,6 +89,7 @@ export class Observer implements Inspector {
     for (const { name, labels } of [...volumes, ...tokens]) {
       const host = labels?.[HOST_LABEL];
       if (host === undefined || cloud.servers.find(host)) continue;
+      if (this.unanswered.has(host) && labels?.['fleetwright/reclaim-policy'] === 'Retain') continue;
       if (await kube.get('Lease', `kube-system/fleetwright-host-${host}`)) continue;
       this.#report('orphan', `${name} is left of ${host}, which has neither a server nor a journal`);
     }
@@ -137,6 +150,12 @@ export class Observer implements Inspector {
     for (const [pool, { pins = {} }] of Object.entries(record?.pools ?? {})) {
       for (const pin of Object.values(pins)) this.#pins.add(`${pool}/${pin?.id}`);
     }
+  }
+
+  #noteJournal(lock: ReturnType<typeof lockIn>) {
+    if (lock?.journal?.stage === 'creating') this.unanswered.add(lock.subject);
+    if (lock?.journal?.stage === 'preparing' || lock?.journal?.stage === 'running')
+      this.unanswered.delete(lock.subject);
   }
 
   #noteAttachments() {

@@ -81,3 +81,8 @@ export function recordIn(configMap: unknown): StoredRecord | undefined {
     return undefined;
   }
 }
+
+export function lockIn(lease: unknown): { subject: string; journal?: { stage: string } } | undefined {
+  const { metadata } = (lease ?? {}) as { metadata?: { annotations?: Record<string, string> } };
+  return JSON.parse(metadata?.annotations?.['fleetwright/lock'] ?? 'null') ?? undefined;
+}

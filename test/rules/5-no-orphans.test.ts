@@ -1,5 +1,5 @@
 // The outage: a controller created one object, failed on the next, forgot the first, and made it again on every retry.
-import { emptyPool, expect, expectOnly, test } from '../harness/index.ts';
+import { CREATE, emptyPool, expect, expectOnly, test } from '../harness/index.ts';
 
 const pool = { spread: true, volumes: { size: 10, mount: '/data' } };
 
@@ -42,4 +42,21 @@ test('a clean-up that fails too is reported beside the error, and the next conve
   outage.lift();
   expect((await rig.converge()).status).toBe('Ready');
   await expectOnly(rig, []);
+});
+
+test('a create that may have landed before its run was terminated leaves a Retain volume, which is named', async ({
+  rig,
+}) => {
+  const cache = { name: 'cache', size: 10, mount: '/cache', reclaimPolicy: 'Delete' as const };
+  await emptyPool(rig, { pool: { volumes: [cache, pool.volumes] } });
+  const outage = rig.proxy.inject({ ...CREATE, effect: 'hang' });
+  const run = await rig.start('add-node', { pool: 'workers' });
+  const { name } = (await rig.until(() => outage.hits[0])).body as { name: string };
+  await run.terminate();
+
+  const { warnings } = await rig.until(() => rig.converge());
+
+  // For all that a later run can see, the server started, wrote to its volumes, and was deleted by hand.
+  await expectOnly(rig, [], [`${name}-data`]);
+  expect(warnings).toContain(`The volume ${name}-data was kept, as its reclaimPolicy is not Delete.`);
 });
