@@ -53,7 +53,7 @@ export type CreateFault = z.infer<typeof createFaultSchema>;
 export type CreateOutcome = CreateFault['outcome'];
 export type Fault = RequestFault | CreateFault | z.infer<typeof shutdownFaultSchema>;
 
-type FailingCommand = 'start_server' | 'attach_to_network';
+type FailingCommand = 'start_server' | 'attach_to_network' | 'rebuild_server';
 
 function isPattern(source: string): boolean {
   try {
@@ -83,9 +83,14 @@ export class Faults {
     this.#creates.add(createFaultSchema.parse(fault));
   }
 
-  /** Makes a server ignore ACPI: its `shutdown` action succeeds, and it runs on. */
+  /** Makes a server ignore ACPI: its `shutdown` and `reboot` actions succeed, and it runs on. */
   ignoreShutdown(server: number | 'all' = 'all'): void {
     this.#ignoringShutdown.add(server);
+  }
+
+  /** Makes the server's next rebuild end in an error, with its disk as it was. */
+  failNextRebuild(server: number): void {
+    this.#failingActions.set(server, 'rebuild_server');
   }
 
   /** The faults in force, each with the `times` that it has left. */

@@ -81,7 +81,7 @@ function chooseOffer(type: ServerType, location: Ref | undefined): Offer {
   );
 }
 
-function chooseImage(cloud: Project, ref: Ref, type: ServerType): Image {
+export function chooseImage(cloud: Project, ref: Ref, type: ServerType): Image {
   const image =
     cloud.images.get(Number(ref)) ??
     cloud.images.all().find(({ name, architecture }) => name === ref && architecture === type.architecture);

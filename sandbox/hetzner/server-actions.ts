@@ -2,7 +2,7 @@ import { ACTION_FAILED, type ActionPlan } from './actions.ts';
 import { type Cloud, isUp } from './cloud.ts';
 import type { CreateOutcome, Faults } from './faults.ts';
 import type { PlacedOrder } from './order.ts';
-import type { Action, ActionError, Server } from './types.ts';
+import type { Action, ActionError, Image, Server } from './types.ts';
 
 const CREATE_ERRORS: Partial<Record<CreateOutcome, ActionError>> = {
   'never-exists': ACTION_FAILED,
@@ -93,12 +93,35 @@ export class ServerActions {
     return this.#start(server, { command: 'shutdown_server', onSuccess: () => actions.after(actions.ms, halt) });
   }
 
+  /** As with a shutdown, success only means that the ACPI signal went out. */
   reboot(server: Server): Action {
-    if (!isUp(server)) return this.#start(server, { command: 'reboot_server' });
+    if (!isUp(server) || this.#faults.ignoresShutdown(server.id))
+      return this.#start(server, { command: 'reboot_server' });
     const system = this.#cloud.operatingSystems.get(server.id);
     if (system) return this.#start(server, { command: 'reboot_server', onSuccess: () => system.reboot() });
     this.#cloud.setStatus(server, 'starting');
     return this.#start(server, { command: 'reboot_server', onSuccess: () => this.#cloud.setStatus(server, 'running') });
+  }
+
+  /**
+   * Without `userData`, the new system gets the old. Hetzner does not say whether a server that was off is started
+   * afterwards, so this one is not.
+   */
+  rebuild(server: Server, image: Image, userData = server.userData): Action {
+    const cloud = this.#cloud;
+    const statusAfter = isUp(server) ? 'running' : 'off';
+    cloud.setStatus(server, 'rebuilding');
+    return this.#start(server, {
+      command: 'rebuild_server',
+      resources: [{ id: image.id, type: 'image' }],
+      error: this.#faults.takeActionFault(server.id, 'rebuild_server') ? ACTION_FAILED : undefined,
+      onSuccess: () => {
+        Object.assign(server, { image, userData });
+        cloud.events.emit('rebuilt', server);
+        cloud.setStatus(server, statusAfter);
+      },
+      onError: () => cloud.setStatus(server, 'off'),
+    });
   }
 
   attachToNetwork(server: Server, network: number, ip: string): Action {

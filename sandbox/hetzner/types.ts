@@ -72,7 +72,7 @@ export interface PrimaryIp {
   autoDelete: boolean;
 }
 
-export type ServerStatus = 'initializing' | 'starting' | 'running' | 'stopping' | 'off' | 'deleting';
+export type ServerStatus = 'initializing' | 'starting' | 'running' | 'stopping' | 'off' | 'rebuilding' | 'deleting';
 
 export interface Server extends Resource {
   status: ServerStatus;
@@ -208,6 +208,8 @@ export interface CloudEvents {
   started: [server: Server];
   /** A running server no longer runs. When one is deleted, this comes before `deleted`. */
   stopped: [server: Server];
+  /** Its disk has been overwritten. It is off at that moment. */
+  rebuilt: [server: Server];
   deleted: [server: Server];
 }
 

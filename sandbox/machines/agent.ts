@@ -4,6 +4,7 @@ import { type JoinRules, refusalToJoin } from './join.ts';
 import { type NodeSettings, nodeSettings, readUserData } from './k3s-config.ts';
 import type { Kubelet } from './kubelet.ts';
 import type { Machine, MachineState } from './machine.ts';
+import { isPasswordRejected, storePassword } from './node-password.ts';
 import type { World } from './world.ts';
 
 const NETWORK_POLL_MS = 100;
@@ -64,15 +65,15 @@ export class Agent {
     }
 
     const existing = await api.get(`/api/v1/nodes/${settings.name}`).catch(tolerate(404));
-    if (existing !== undefined) {
-      return machine.joined ? { phase: 'running', settings } : refused('node password rejected, duplicate hostname');
-    }
+    if (existing !== undefined && machine.joined) return { phase: 'running', settings };
+    if (existing !== undefined || (await isPasswordRejected(api, settings.name, machine.nodePassword)))
+      return refused('node password rejected, duplicate hostname');
     const refusal = machine.adopted ? undefined : await refusalToJoin(api, this.#rules, settings);
     if (refusal !== undefined) return refused(refusal);
 
     machine.joined = true;
     try {
-      await this.#kubelet.register(machine, settings);
+      await storePassword(api, await this.#kubelet.register(machine, settings), machine.nodePassword);
       return { phase: 'running', settings };
     } catch (error) {
       if (error instanceof KubeError && error.status === 422) return { phase: 'failed', reason: error.message };

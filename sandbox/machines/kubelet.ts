@@ -28,10 +28,10 @@ export class Kubelet {
     this.#port = port;
   }
 
-  async register(machine: Machine, settings: NodeSettings): Promise<void> {
+  async register(machine: Machine, settings: NodeSettings): Promise<Node> {
     const { api, ipFamilies } = this.#world;
     const node = newNode(machine, settings, { ready: this.#ready(machine), kubeletPort: this.#port, ipFamilies });
-    await api.create('/api/v1/nodes', node);
+    return api.create('/api/v1/nodes', node);
   }
 
   /** Returns the milliseconds until its next duty. */

@@ -24,6 +24,8 @@ export interface Machine {
   adopted: boolean;
   /** It has its node credentials, which serve for as long as its Node exists. */
   joined: boolean;
+  /** On its disk. The cluster keeps it in a Secret, and lets nobody else use the name while that exists. */
+  nodePassword: string;
   /** New at each boot. */
   bootId: string;
 }

@@ -210,6 +210,7 @@ export class Machines {
     world.cloud.events
       .on('started', (server) => isSimulated(server) && this.#powerOn(this.#machineFor(server)))
       .on('stopped', (server) => isSimulated(server) && this.#setState(this.#machineFor(server), { phase: 'off' }))
+      .on('rebuilt', (server) => isSimulated(server) && this.#wipe(this.#machineFor(server)))
       .on('deleted', (server) => this.#forget(server));
   }
 
@@ -229,11 +230,25 @@ export class Machines {
       state: { phase: 'off' },
       adopted: false,
       joined: false,
+      nodePassword: randomUUID(),
       bootId: randomUUID(),
     };
     this.#orderedByName.delete(server.name);
     this.#byName.set(server.name, machine);
     return machine;
+  }
+
+  /** It counts as a new machine for `next`. */
+  #wipe(machine: Machine): void {
+    if (this.#byNode.get(nodeNameOf(machine)) === machine) this.#byNode.delete(nodeNameOf(machine));
+    const behaviour = this.#orderedNext.shift() ?? 'healthy';
+    Object.assign(machine, {
+      behaviour,
+      installed: undefined,
+      adopted: false,
+      joined: false,
+      nodePassword: randomUUID(),
+    });
   }
 
   #forget(server: Server): void {

@@ -64,6 +64,22 @@ test('joins with a real bootstrap token, and needs none after a power cycle', as
   await rig.until(async () => (await node(rig, 'a'))?.status?.nodeInfo?.kubeletVersion === 'v1.34.1+k3s1');
 });
 
+test('a rebuild runs the old user data again, and its name is refused until the old Node has gone', async ({ rig }) => {
+  const server = boot(rig, 'a', { 'node-label': ['tier=web'] });
+  await ready(rig, 'a');
+  const { uid } = (await node(rig, 'a'))!.metadata;
+
+  const headers = { authorization: `Bearer ${rig.env.HCLOUD_TOKEN}` };
+  const request = { method: 'POST', headers, body: JSON.stringify({ image: 'debian-12' }) };
+  expect((await fetch(`${rig.hetzner.endpoint}/servers/${server.id}/actions/rebuild`, request)).status).toBe(201);
+  expect(await problem(rig, 'a')).toMatch(/node password rejected/);
+  expect([server.status, server.image.name]).toEqual(['running', 'debian-12']);
+
+  await rig.kube.delete('Node', 'a');
+  await rig.until(async () => ((await node(rig, 'a'))?.metadata.uid ?? uid) !== uid);
+  expect((await node(rig, 'a'))!.metadata.labels).toMatchObject({ tier: 'web' });
+});
+
 test('does not join with a wrong token, CA, address or label', async ({ rig }) => {
   const token = await mintToken(rig);
   boot(rig, 'secret', { token: token.replace(SECRET, 'f'.repeat(16)) });

@@ -16,6 +16,11 @@ export type Call = Context<ApiEnv>;
 export const idSchema = z.int().positive();
 export const nameSchema = z.string().min(1).max(128);
 
+const MAX_USER_DATA_BYTES = 32_768;
+export const userDataSchema = z
+  .string()
+  .refine((text) => Buffer.byteLength(text) <= MAX_USER_DATA_BYTES, 'more than 32 KiB');
+
 export function readBody<T>(c: Call, schema: z.ZodType<T>): T {
   const { body = {} } = c.env;
   if (typeof body !== 'object' || body === null) refuse('json_error', 'the body is not a JSON object');

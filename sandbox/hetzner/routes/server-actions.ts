@@ -1,18 +1,21 @@
 import { z } from 'zod';
 import { overlaps, pickAddress } from '../addresses.ts';
 import type { Cloud } from '../cloud.ts';
-import { refuse } from '../errors.ts';
+import { invalid, refuse } from '../errors.ts';
 import { labelsSchema } from '../labels.ts';
+import { chooseImage } from '../order.ts';
 import type { ServerActions } from '../server-actions.ts';
 import type { Server } from '../types.ts';
 import * as wire from '../wire.ts';
-import { type Api, type Call, idSchema, pathId, readBody, started } from './http.ts';
+import { type Api, type Call, idSchema, pathId, readBody, started, userDataSchema } from './http.ts';
 
 const attachSchema = z.object({ network: idSchema, ip: z.ipv4().optional(), ip_range: z.cidrv4().optional() });
 
 const protectionSchema = z
   .object({ delete: z.boolean().default(false), rebuild: z.boolean().default(false) })
   .refine((protection) => protection.delete === protection.rebuild, { path: ['rebuild'], error: 'must equal delete' });
+
+const rebuildSchema = z.object({ image: z.union([z.string(), idSchema]), user_data: userDataSchema.optional() });
 
 const imageSchema = z.object({
   type: z.literal('snapshot', 'the simulator makes only snapshots').optional(),
@@ -32,6 +35,14 @@ export function serverActionRoutes(api: Api, cloud: Cloud, serverActions: Server
   for (const name of ['poweron', 'poweroff', 'shutdown', 'reboot'] as const) {
     route(name, (c, server) => started(c, serverActions[name](server)));
   }
+
+  route('rebuild', (c, server) => {
+    const { image, user_data: userData } = readBody(c, rebuildSchema);
+    if (server.protection.rebuild) refuse('protected', 'the server is protected from a rebuild');
+    if (cloud.operatingSystems.has(server.id)) invalid('image', 'the simulator cannot rebuild an emulated guest');
+    const action = serverActions.rebuild(server, chooseImage(cloud, image, server.serverType), userData);
+    return c.json({ root_password: null, action: wire.action(action) }, 201);
+  });
 
   route('attach_to_network', (c, server) => {
     const { network: id, ip, ip_range: ipRange } = readBody(c, attachSchema);

@@ -7,10 +7,8 @@ import { type Order, placeOrder } from '../order.ts';
 import type { ServerActions } from '../server-actions.ts';
 import type { Server } from '../types.ts';
 import * as wire from '../wire.ts';
-import { type Api, idSchema, pathId, readBody, update } from './http.ts';
+import { type Api, idSchema, pathId, readBody, update, userDataSchema } from './http.ts';
 import { serveReads } from './listing.ts';
-
-const MAX_USER_DATA_BYTES = 32_768;
 
 const hostname = z
   .string()
@@ -29,10 +27,7 @@ const createSchema = z.object({
   volumes: z.array(idSchema).default([]),
   networks: z.array(idSchema).default([]),
   firewalls: z.array(z.object({ firewall: idSchema })).default([]),
-  user_data: z
-    .string()
-    .refine((text) => Buffer.byteLength(text) <= MAX_USER_DATA_BYTES, 'more than 32 KiB')
-    .optional(),
+  user_data: userDataSchema.optional(),
   labels: labelsSchema.optional(),
   automount: z.boolean().optional(),
   public_net: z
