@@ -18,7 +18,9 @@ export function changeCount(context: Context, host: LockedHost, change: CountCha
       if (change.startsWith('undo')) return withoutCountChange(record, pool, entry, host.name);
       const applied = countSetSince(record, pool, { inSpec: host.pool.count, ...count }, host.name);
       if (applied !== undefined) {
-        context.warn(`A spec has set the count of pool ${pool} to ${applied} since this run began, and that stands.`);
+        context.warn(
+          `A spec, or scale, has set the count of pool ${pool} to ${applied} since this run began, and that stands.`,
+        );
         return record;
       }
       // An apply takes no lock, so it may have used up the room under `limits` while the host was booting.

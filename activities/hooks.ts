@@ -31,12 +31,15 @@ async function endOfLog({ kube }: Context, job: Job): Promise<string> {
 
 /** A Job's name is derived from the lock's ID, so a retry, a resume and a run that takes over all find the same Job. */
 export function hooksProbe(context: Context, lock: OwnedLock, hooks: readonly Hook[], run: HookRun): Probe<null> {
+  // The lock of an unfinished rebuild outlasts a run that fails, and the next must not find the Job that failed.
+  const { failedHooks } = lock.journal;
+  const id = failedHooks ? `${lock.id}/${failedHooks}` : lock.id;
   return async () => {
     for (const [index, hook] of hooks.entries()) {
       const repeats = hooks.slice(0, index).filter((earlier) => digest(earlier) === digest(hook)).length;
       const ref = {
         namespace: hook.namespace,
-        name: `fleetwright-${run.stage.toLowerCase()}-${digest([lock.id, run.stage, hook, repeats], 12)}`,
+        name: `fleetwright-${run.stage.toLowerCase()}-${digest([id, run.stage, hook, repeats], 12)}`,
       };
       let job = await context.kube.get(JOBS, ref);
       if (!job) {
@@ -47,8 +50,10 @@ export function hooksProbe(context: Context, lock: OwnedLock, hooks: readonly Ho
         context.notes.created.push({ kind: 'job', name: qualified(ref) });
       }
       const what = `The ${run.stage} hook (Job ${qualified(ref)})`;
-      if (job.outcome.is === 'failed')
+      if (job.outcome.is === 'failed') {
+        if (lock.journal.operation) await lock.record({ is: 'hook-failed' });
         throw new Failure('HookFailed', `${what} failed: ${job.outcome.reason}. ${await endOfLog(context, job)}`);
+      }
       if (job.outcome.is === 'running') {
         return blocked('HookFailed', `${what} has not finished.`, {
           watch: [{ kind: JOBS, namespace: ref.namespace, fields: { 'metadata.name': ref.name } }],
@@ -70,7 +75,12 @@ export async function runHooks(
   const hooks = host.pool.hooks[stage].filter(({ runOn }) => runOn === 'any' || stage === 'postJoin' || !isDown);
   if (hooks.length < host.pool.hooks[stage].length)
     context.warn(`The ${stage} hooks that run on ${name} were passed over, as it is down.`);
-  const about = { POOL: host.snapshot.pool, NODE: host.nodeName, SERVER_ID: String(host.journal.serverId ?? '') };
+  const about = {
+    POOL: host.snapshot.pool,
+    NODE: host.nodeName,
+    SERVER_ID: String(host.journal.serverId ?? ''),
+    OPERATION: host.snapshot.operation ?? (stage === 'postJoin' ? 'create' : 'delete'),
+  };
   return hooksProbe(context, host, hooks, {
     cluster: context.run.cluster,
     stage,

@@ -6,6 +6,10 @@ import { COMPENSATIONS } from './compensate/compensations.ts';
 import { observeInterruptedHost } from './compensate/observe.ts';
 import { withdrawCount } from './count.ts';
 import { runHooks } from './hooks.ts';
+import { observeOperation } from './in-place/observe.ts';
+import { awaitReboot, rebootServer } from './in-place/reboot.ts';
+import { deleteOldNode, rebuildServer } from './in-place/rebuild.ts';
+import { returnToService } from './in-place/return-to-service.ts';
 import { sweep, updateHost } from './inline-steps.ts';
 import { createServer, preflight, tidyHost } from './legacy.ts';
 import { acquireLocks, lockPool } from './locks/acquire.ts';
@@ -15,7 +19,9 @@ import { checkInService } from './observe/in-service.ts';
 import { locateHost, locatePool } from './observe/locate.ts';
 import { awaitPools, endBatch, planBatch } from './plan/batches.ts';
 import { dryRun } from './plan/dry-run.ts';
+import { liftOutdatedTaints } from './plan/outdated-taints.ts';
 import { propose } from './plan/proposal.ts';
+import { awaitSoak } from './plan/soak.ts';
 import { claimTrial } from './plan/trial.ts';
 import { adoptServer, recordServer } from './provision/adopt.ts';
 import { awaitBoot } from './provision/boot.ts';
@@ -23,6 +29,7 @@ import { orderServer } from './provision/create.ts';
 import { diagnoseHost, markUnusable, nameSuccessor } from './provision/give-up.ts';
 import { observeHost } from './provision/observe.ts';
 import { admit, awaitReady } from './provision/ready.ts';
+import { storeFreeze, storeHold } from './restrictions.ts';
 import { checkCordon, cordon, fence } from './retire/cordon.ts';
 import { deleteServer } from './retire/delete-server.ts';
 import { drain } from './retire/drain.ts';
@@ -53,6 +60,7 @@ const steps: { [Name in keyof Steps]: Step<Steps[Name]['args'], Steps[Name]['res
   propose,
   planBatch,
   endBatch,
+  liftOutdatedTaints,
   storePause,
   checkInService,
   updateHost,
@@ -69,6 +77,10 @@ const steps: { [Name in keyof Steps]: Step<Steps[Name]['args'], Steps[Name]['res
   runPreflight,
   cordon,
   checkCordon,
+  observeOperation,
+  rebootServer,
+  storeFreeze,
+  storeHold,
   examineStatefulSet,
   markClaims,
   deleteStatefulSet,
@@ -80,6 +92,7 @@ const waits: { [Name in keyof Waits]: Wait<Waits[Name]['args'], Waits[Name]['res
   takeTurn: acquireLocks,
   lockPool,
   awaitPools,
+  awaitSoak,
   awaitHolds: awaitDisruptionAllowed,
   awaitBoot,
   awaitReady,
@@ -92,6 +105,10 @@ const waits: { [Name in keyof Waits]: Wait<Waits[Name]['args'], Waits[Name]['res
   shutDown,
   deleteServer,
   clearUp: deleteLeftovers,
+  awaitReboot,
+  deleteOldNode,
+  rebuildServer,
+  returnToService,
   observeInterruptedHost,
   ...COMPENSATIONS,
   lockStatefulSet,

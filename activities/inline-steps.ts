@@ -1,7 +1,9 @@
 // The steps of a converge that run as one activity, without a child workflow.
 import type { StepOf } from '../contract/activities/converge.ts';
-import { assertOurWorker } from '../domain/host/hosts.ts';
+import { LABEL } from '../contract/stored/labels.ts';
+import { assertOurWorker, isJoining, ownerLabels } from '../domain/host/hosts.ts';
 import { nodeChanges, serverChanges } from '../domain/host/in-place.ts';
+import type { Server } from '../domain/objects/cloud.ts';
 import type { Node } from '../domain/objects/kubernetes.ts';
 import { untilNoConflict } from '../http/conflict.ts';
 import { NODES } from '../kubernetes/kinds.ts';
@@ -23,18 +25,39 @@ export async function applyNodeSettings(host: LockedHost, node: Node, state: 'jo
   };
 }
 
-export function markMember(context: Context, host: LockedHost): Promise<void> {
+export function updateNode(context: Context, host: LockedHost, state: 'joining' | 'member'): Promise<void> {
   return untilNoConflict(async () => {
     const node = await lookUpNode(context, host);
-    if (node) await applyNodeSettings(host, node, 'member');
+    if (node) await applyNodeSettings(host, node, state);
   });
+}
+
+/** For a renamed pool. The server's label comes last, as it is what brings a converge back to this. */
+async function relabelResources({ provider }: Context, host: LockedHost, server: Server): Promise<void> {
+  const [former, pool] = [server.labels[LABEL.pool] ?? '', host.snapshot.pool];
+  if (former === pool) return;
+  const selector = ownerLabels(host.identity, former);
+  const volumes =
+    host.snapshot.volumes.length > 0 ? await provider.volumes.list({ ...selector, [LABEL.host]: host.name }) : [];
+  for (const { id, labels } of volumes)
+    await host.writeProvider((api) => api.volumes.setLabels(id, { ...labels, [LABEL.pool]: pool }));
+  const groups = server.placementGroup === undefined ? [] : await provider.placementGroups.list(selector);
+  for (const { id, labels } of groups.filter((group) => group.id === server.placementGroup))
+    await host.writeProvider((api) => api.placementGroups.setLabels(id, { ...labels, [LABEL.pool]: pool }));
 }
 
 export async function updateHost(context: Context, args: { host: string }): Promise<null> {
   const host = await LockedHost.open(context, args.host);
   const { server, node } = await lookUpHost(context, host);
-  if (!server || !node) return null;
+  if (!server) return null;
   assertOurWorker(server, node, host.identity);
+  await relabelResources(context, host, server);
+  if (!node) {
+    await host.writeProvider(({ servers }) =>
+      servers.setLabels(server.id, { ...server.labels, [LABEL.pool]: host.snapshot.pool }),
+    );
+    return null;
+  }
   const { labels, addFirewalls, removeFirewalls } = serverChanges(server, node, host.settings);
   if (labels) await host.writeProvider(({ servers }) => servers.setLabels(server.id, labels));
   // The new ones come first, so that the host is never without one.
@@ -43,7 +66,7 @@ export async function updateHost(context: Context, args: { host: string }): Prom
   for (const id of removeFirewalls)
     await host.writeProvider(({ servers }) => servers.setFirewall(server.id, id, 'removed'));
   // The Node comes last: its annotation `managed` tells a retry which labels and firewalls to remove.
-  await markMember(context, host);
+  await updateNode(context, host, isJoining(server) ? 'joining' : 'member');
   return null;
 }
 

@@ -3,11 +3,11 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ServiceError } from '@temporalio/client';
 import type { Fleetwright, Run, Status } from '../client/index.ts';
+import { isoTime } from '../contract/text/words.ts';
 import { CommandError, EXIT } from './errors.ts';
 import { onInterrupt } from './interrupt.ts';
 import { clean } from './output.ts';
 import { openProgress, type ProgressView, type Row } from './progress.ts';
-import { moment } from './text/units.ts';
 
 const POLL_MS = 400;
 const MOST_CHILDREN = 20;
@@ -92,7 +92,7 @@ function parking(id: string, status: Status, parked: NonNullable<Status['parked'
   const lines = [
     `${parked.type}: ${parked.message}`,
     ...(status.keptServer ? [`Server ${status.keptServer.name} (${status.keptServer.id}) is kept.`] : []),
-    `The run waits until ${moment(parked.until)}, then fails.`,
+    `The run waits until ${isoTime(parked.until)}, then fails.`,
     `  To carry on once the cause is mended: fleetwright resume ${id}`,
     `  To undo its work:                     fleetwright abort ${id}`,
   ];

@@ -19,6 +19,19 @@ export const refreshImages = (): Option => new Option('--refresh-images', 'move 
 export const approve = (): Option =>
   new Option('--approve', 'release the brakes: halted rollouts, moved pins, mass repair, limits.change');
 
+export const message = (what: string): Option => new Option('-m, --message <TEXT>', what);
+export const lasting = (): Option => new Option('--for <DURATION>', 'such as 90m or 3d; default: until it is lifted');
+export const data = (): Option =>
+  new Option('--data <WHAT>', 'discard consents to losing the data on the host; default: keep').choices([
+    'keep',
+    'discard',
+  ]);
+
+/** For a command that shows a plan, asks, and converges. */
+export function confirming(declared: Command): Command {
+  return findingCluster(declared).addOption(yes()).addOption(approve()).addOption(dryRun()).addOption(detach());
+}
+
 export function findingCluster(declared: Command): Command {
   return declared
     .addOption(cluster())
@@ -27,9 +40,8 @@ export function findingCluster(declared: Command): Command {
 }
 
 export function removing(declared: Command): Command {
-  const data = new Option('--data <WHAT>', 'discard consents to losing the data on the host; default: keep');
   return findingCluster(declared)
-    .addOption(data.choices(['keep', 'discard']))
+    .addOption(data())
     .option('--force', 'for a dead host: fence it, then pass over disruption budgets')
     .addOption(dryRun())
     .addOption(detach());

@@ -1,14 +1,19 @@
 // Declares the commands. Each one's code is loaded on demand, so that help and `validate` start at once.
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
+import { RESTART_METHODS } from '../contract/values.ts';
 import {
   approve,
   cluster,
+  confirming,
+  data,
   detach,
   dryRun,
   file,
   findingCluster,
   json,
+  lasting,
+  message,
   number,
   refreshImages,
   removing,
@@ -20,7 +25,7 @@ type Runner = { run(options: never): Promise<number> };
 const { version } = createRequire(import.meta.url)('fleetwright/package.json') as { version: string };
 
 export const program = new Command('fleetwright')
-  .description('Adds, replaces and removes the worker nodes of k3s clusters on Hetzner Cloud.')
+  .description('Adds, replaces, reboots, rebuilds and removes the worker nodes of k3s clusters on Hetzner Cloud.')
   .version(version)
   .exitOverride()
   .configureOutput({ outputError: () => undefined })
@@ -145,7 +150,8 @@ command('apply', 'Show the changes, confirm, and make them', () => import('./com
 ])
   .addOption(file().makeOptionMandatory())
   .addOption(yes())
-  .option('--overwrite', 'with --yes: let the file undo counts changed by add-node or delete-host')
+  .addOption(message('for `rollout history`'))
+  .option('--overwrite', 'with --yes: let the file undo counts changed by add-node, delete-host or scale')
   .addOption(approve())
   .addOption(refreshImages())
   .addOption(detach())
@@ -167,6 +173,64 @@ findingCluster(
     'status --cluster prod --json',
   ]),
 );
+
+program.commandsGroup('Work on a pool:');
+
+confirming(
+  command('scale <pool> <count>', "Set a pool's count", () => import('./commands/scale.ts'), ['scale workers 5 --yes']),
+);
+
+const rollout = program.command('rollout').description('Restart, pause, resume, watch or undo a rollout');
+
+function rolloutCommand(usage: string, summary: string, examples: string[]): Command {
+  const verb = usage.replace(/ .*/, '') as keyof typeof import('./commands/rollout.ts');
+  return command(
+    usage,
+    summary,
+    async () => ({ run: (await import('./commands/rollout.ts'))[verb] }),
+    examples,
+    rollout,
+  );
+}
+
+confirming(
+  rolloutCommand('restart <pool>', 'Replace, rebuild or reboot each host of a pool, once', [
+    'rollout restart workers --by reboot',
+    'rollout restart workers --older-than 30d --ignore-windows --yes',
+  ]),
+)
+  .addOption(new Option('--by <HOW>', "default: the pool's rollout.strategy").choices(RESTART_METHODS))
+  .option('--older-than <DURATION>', 'only hosts that are older, or with --by reboot have been up for longer')
+  .option('--ignore-windows', "do not wait for the pool's rollout.windows")
+  .addOption(new Option('--cancel', 'drop what is left of a restart').conflicts(['by', 'olderThan', 'ignoreWindows']));
+
+findingCluster(
+  rolloutCommand('pause [pool]', 'Freeze voluntary work, in the cluster or a pool', [
+    'rollout pause --for 3d -m "Black Friday"',
+    'rollout pause workers',
+  ]),
+)
+  .addOption(lasting())
+  .addOption(message('why'))
+  .addOption(dryRun());
+
+findingCluster(rolloutCommand('resume [pool]', 'Lift a freeze; it starts no converge', ['rollout resume'])).addOption(
+  dryRun(),
+);
+
+findingCluster(rolloutCommand('status', 'Show what is done, in flight and left, and an estimate', ['rollout status']));
+
+findingCluster(rolloutCommand('history', "List the spec's revisions, with their changes", ['rollout history']));
+
+confirming(
+  rolloutCommand('undo', 'Go back to a revision, image pins included', [
+    'rollout undo',
+    'rollout undo --to-revision 3 --yes',
+  ]),
+)
+  .option('--to-revision <N>', 'default: the one before the latest', number(1, Number.isInteger))
+  .addOption(message('for `rollout history`'))
+  .option('--overwrite', 'with --yes: let the revision undo counts changed by add-node, delete-host or scale');
 
 program.commandsGroup('Work on one host:');
 
@@ -195,6 +259,47 @@ removing(
 )
   .option('--statefulset <NS/NAME>', 'retire this StatefulSet and its claims, in place of a node')
   .option('--keep-count', 'leave the count, so that the next converge adds a host');
+
+const inPlace = (): Promise<typeof import('./commands/in-place.ts')> => import('./commands/in-place.ts');
+const holds = (): Promise<typeof import('./commands/hold.ts')> => import('./commands/hold.ts');
+
+findingCluster(
+  command(
+    'reboot-host <node>',
+    'Drain a host, reboot it, and put it back',
+    async () => ({ run: (await inPlace()).reboot }),
+    ['reboot-host prod-workers-3f9a1c2'],
+  ),
+)
+  .addOption(dryRun())
+  .addOption(detach());
+
+findingCluster(
+  command(
+    'rebuild-host <node>',
+    'Drain a host, and give its server a fresh disk',
+    async () => ({ run: (await inPlace()).rebuild }),
+    ['rebuild-host prod-workers-3f9a1c2 --dry-run'],
+  ),
+)
+  .addOption(data())
+  .addOption(dryRun())
+  .addOption(detach());
+
+findingCluster(
+  command('hold <node>', 'Keep a host from disruption', async () => ({ run: (await holds()).hold }), [
+    'hold prod-workers-3f9a1c2 --for 4h -m "long import"',
+  ]),
+)
+  .addOption(lasting())
+  .addOption(message('why'))
+  .addOption(dryRun());
+
+findingCluster(
+  command('release <node>', 'Lift the hold of a host', async () => ({ run: (await holds()).release }), [
+    'release prod-workers-3f9a1c2',
+  ]),
+).addOption(dryRun());
 
 program.commandsGroup('Runs and schedules:');
 

@@ -99,11 +99,18 @@ function readableId(type: WorkflowType, { cluster, target, dryRun }: Memo): stri
 }
 
 function summaryOf(type: WorkflowType, { cluster, target, dryRun, startedBy }: Memo): string {
+  const scope = target ? `pool ${target} of ${cluster}` : cluster;
   const what = {
     'add-node': `Add a host to pool ${target} of ${cluster}`,
     'roll-worker': `Replace ${target} in ${cluster}`,
     'delete-host': `Delete ${target} from ${cluster}`,
     'converge-cluster': `Converge ${cluster}`,
+    'reboot-host': `Reboot ${target} in ${cluster}`,
+    'rebuild-host': `Rebuild ${target} in ${cluster}`,
+    'pause-rollout': `Pause rollouts in ${scope}`,
+    'resume-rollout': `Lift the freeze of ${scope}`,
+    'hold-host': `Hold ${target} in ${cluster}`,
+    'release-host': `Release ${target} in ${cluster}`,
     'trial-host': `Try a host of pool ${target} in ${cluster}`,
   }[type];
   return escapeMarkdown(`${dryRun ? 'Dry run. ' : ''}${what}, for ${startedBy}`.slice(0, 200));

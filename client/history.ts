@@ -1,5 +1,5 @@
 // Who did what, and how it ended. It asks Temporal alone, so it works with no worker.
-import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+import { type Client, type WorkflowExecutionInfo, WorkflowNotFoundError } from '@temporalio/client';
 import { arrayFromPayloads } from '@temporalio/common';
 import { HOST_WORKFLOW, SEARCH_ATTRIBUTES, WORKFLOW_TYPES } from '../contract/names.ts';
 import { RunFailed } from './errors.ts';
@@ -59,6 +59,16 @@ export async function history(client: Client, taskQueue: string, filter: History
   return Promise.all(entries);
 }
 
+/** How a run stands. Null if Temporal no longer has it. */
+export async function outcomeById(client: Client, id: string): Promise<Outcome | null> {
+  try {
+    return await outcomeOf(client, await client.workflow.getHandle(id).describe());
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return null;
+    throw error;
+  }
+}
+
 async function originOf(client: Client, run: WorkflowExecutionInfo): Promise<Memo> {
   const noted = memoSchema.safeParse(run.memo);
   if (noted.success) return noted.data;
@@ -87,7 +97,7 @@ function firstArgument(client: Client, payloads: Parameters<typeof arrayFromPayl
   }
 }
 
-async function outcomeOf(client: Client, run: WorkflowExecutionInfo): Promise<Outcome> {
+async function outcomeOf(client: Client, run: Omit<WorkflowExecutionInfo, 'raw'>): Promise<Outcome> {
   if (run.status.name === 'RUNNING') return { is: 'running', phase: attributeOf(run, SEARCH_ATTRIBUTES.phase) ?? null };
   try {
     return { is: 'completed', result: await new Run(client, run.workflowId, run.runId).result() };

@@ -15,7 +15,10 @@ export function runsQuery(taskQueue: string, types: readonly string[], ...condit
   return [...ours, ...conditions].join(' AND ');
 }
 
-export function attributeOf(run: WorkflowExecutionInfo, name: string): string | undefined {
+export function attributeOf(
+  run: Pick<WorkflowExecutionInfo, 'typedSearchAttributes'>,
+  name: string,
+): string | undefined {
   return run.typedSearchAttributes.get(defineSearchAttributeKey(name, 'KEYWORD'));
 }
 

@@ -2,7 +2,19 @@
 
 export const TASK_QUEUE = 'fleetwright';
 
-export const WORKFLOW_TYPES = ['add-node', 'roll-worker', 'delete-host', 'converge-cluster', 'trial-host'] as const;
+export const WORKFLOW_TYPES = [
+  'add-node',
+  'roll-worker',
+  'delete-host',
+  'converge-cluster',
+  'trial-host',
+  'reboot-host',
+  'rebuild-host',
+  'pause-rollout',
+  'resume-rollout',
+  'hold-host',
+  'release-host',
+] as const;
 export type WorkflowType = (typeof WORKFLOW_TYPES)[number];
 
 /** The child through which converge works on one host. It is not for operators to start. */

@@ -1,7 +1,7 @@
 // What each workflow gives back.
 import type { FailureType, Problem } from './failures.ts';
 import type { WrittenSpec } from './spec/spec.ts';
-import type { ImageIds } from './values.ts';
+import type { ImageIds, RestartMethod } from './values.ts';
 
 export interface Resource {
   kind: 'server' | 'node' | 'volume' | 'join-token' | 'placement-group' | 'claim' | 'statefulset' | 'job';
@@ -46,6 +46,48 @@ export interface TrialResult {
   warnings: string[];
 }
 
+export interface RebootHostResult {
+  node: string;
+  /** The one that it has now. */
+  bootId: string;
+  warnings: string[];
+}
+
+export interface RebuildHostResult {
+  node: string;
+  serverId: number;
+  image: number;
+  deleted: Resource[];
+  warnings: string[];
+}
+
+/** A freeze or a hold: who set it, when and why. Times are milliseconds since the epoch. */
+export interface Restriction {
+  by: string;
+  at: number;
+  message?: string | undefined;
+  /** Without it, the restriction lasts until it is lifted. */
+  until?: number | undefined;
+}
+
+export interface Freeze extends Restriction {
+  /** Null for the whole cluster. */
+  pool: string | null;
+}
+
+export interface FreezeResult {
+  /** All that are in force afterwards. */
+  freezes: Freeze[];
+  warnings: string[];
+}
+
+export interface HoldResult {
+  node: string;
+  /** Null after a release. */
+  hold: Restriction | null;
+  warnings: string[];
+}
+
 /** What every workflow but `converge-cluster` gives for `dryRun`, once their checks have passed. */
 export interface DryRunResult {
   dryRun: true;
@@ -63,9 +105,9 @@ export interface Step {
   id: string;
   /**
    * `forget` deletes the leftovers of a server that is gone. `tidy` runs the compensations of a run that has closed.
-   * `sweep` removes a join token or an empty placement group. Only `replace` and `remove` destroy a host.
+   * `sweep` removes a join token or an empty placement group. `replace` and `remove` destroy a host, and `rebuild` its disk.
    */
-  action: 'add' | 'replace' | 'remove' | 'forget' | 'update' | 'tidy' | 'sweep';
+  action: 'add' | 'replace' | 'rebuild' | 'reboot' | 'remove' | 'forget' | 'update' | 'tidy' | 'sweep';
   pool: string;
   /** For `add`, the kept server that it adopts, if any. */
   host?: string;
@@ -121,9 +163,59 @@ export interface HostReport {
   location?: string;
   image?: number | undefined;
   created?: number;
+  /** When it was last rebuilt. Its age counts from then. */
+  rebuilt?: number | undefined;
   cordoned: boolean;
   drift: string[];
   monthly?: number | undefined;
+  /** Of its kubelet. */
+  version?: string | undefined;
+  addresses?: string[];
+  /** Why it may not be disrupted. */
+  holds?: string[] | undefined;
+  /** The host that it stands ready to replace. */
+  replaces?: string | undefined;
+}
+
+/** A Node in no pool. */
+export interface OtherNode {
+  name: string;
+  role: 'control-plane' | 'worker';
+  state: 'ready' | 'not-ready';
+  version: string;
+  addresses: string[];
+  created: number;
+}
+
+/** How far a pool's replacements, rebuilds and reboots have come. */
+export interface RolloutReport {
+  done: number;
+  inFlight: string[];
+  left: number;
+  /** The servers that have been bought before their turn. */
+  ahead: string[];
+  /** With `rollout.ahead`: how many servers the pool has beyond its count, at most, during what is left. */
+  mostExtra?: number | undefined;
+  /** For what is in flight and left, at the pace so far. Unset until a host is done. */
+  estimateMs?: number | undefined;
+  /** Why no further host can begin. */
+  held?: Hold | undefined;
+  /** The canary that is soaking, and until when. */
+  soak?: { host: string; until: number } | undefined;
+  restart?: { by: RestartMethod; requestedBy: string; at: number } | undefined;
+}
+
+/** A row of `fleetwright rollout history`. */
+export interface RevisionReport {
+  revision: number;
+  /** Both are unset for a spec that a worker stored without a revision. */
+  at?: number | undefined;
+  by?: string | undefined;
+  message?: string | undefined;
+  /** From the revision before, if that is kept. An image pin is the field `pins.POOL.ARCHITECTURE`. */
+  changes: SpecChange[];
+  /** How many changes `changes` leaves out. */
+  omitted: number;
 }
 
 /** The result of `converge-cluster`, and the first detail of its failures that come of a plan. */
@@ -133,7 +225,7 @@ export interface ConvergeReport {
   plan: ReportedStep[];
   /** How many steps `plan` leaves out. */
   omitted: number;
-  /** The ID of every step left that destroys a host, to give as `approve`. */
+  /** The ID of every step left that destroys a host or its disk, to give as `approve`. */
   destructive: string[];
   images: Record<string, ImageIds>;
   pools: Record<string, PoolCounts>;
@@ -151,6 +243,15 @@ export interface ConvergeReport {
   hosts?: HostReport[];
   /** In a dry run only. By pool: what its steps would wait for and run. */
   gatesAndHooks?: Record<string, string[]>;
+  freezes?: Freeze[];
+  /** By pool, for those that have one under way. */
+  rollouts?: Record<string, RolloutReport>;
+  /** In a dry run only. */
+  otherNodes?: OtherNode[];
+  /** With `include`: oldest first. */
+  revisions?: RevisionReport[];
+  /** With `undo`: the revision that it goes back to. */
+  toRevision?: number;
   /** With `includeSpec`: the spec in force, with its defaults and the current counts. */
   spec?: WrittenSpec;
 }
@@ -161,6 +262,12 @@ export interface Results {
   'delete-host': DeleteHostResult;
   'converge-cluster': ConvergeReport;
   'trial-host': TrialResult;
+  'reboot-host': RebootHostResult;
+  'rebuild-host': RebuildHostResult;
+  'pause-rollout': FreezeResult;
+  'resume-rollout': FreezeResult;
+  'hold-host': HoldResult;
+  'release-host': HoldResult;
 }
 
 export interface Overwrite {

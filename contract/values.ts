@@ -17,3 +17,9 @@ export function taintId(taint: Pick<Taint, 'key' | 'effect'>): string {
 }
 
 export type ImageIds = Partial<Record<Architecture, number | undefined>>;
+
+/** What is done to a host that keeps its server. */
+export type InPlaceOperation = 'reboot' | 'rebuild';
+
+export const RESTART_METHODS = ['replace', 'rebuild', 'reboot'] as const;
+export type RestartMethod = (typeof RESTART_METHODS)[number];

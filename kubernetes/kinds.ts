@@ -117,12 +117,14 @@ export const NODES: Kind<Omit<Node, 'heartbeat'>> = kind(
   },
 );
 
-const containerStatuses = listOf(
-  z.object({
-    name: z.string(),
-    state: z.object({ waiting: z.object({ reason: z.string().optional() }).optional() }).optional(),
-  }),
-);
+const containerState = z
+  .object({
+    waiting: z.object({ reason: z.string().optional() }).optional(),
+    terminated: z.object({ message: z.string().optional() }).optional(),
+  })
+  .optional();
+
+const containerStatuses = listOf(z.object({ name: z.string(), state: containerState, lastState: containerState }));
 
 const podStatus = z.object({
   phase: z.string().optional(),
@@ -149,6 +151,9 @@ function imagesOf(
 const pods = kind(CORE, 'pods', { spec: podSpec, status: podStatus }, ({ metadata, spec, status }) => ({
   ...schedulingOf(spec),
   ...imagesOf(spec, status),
+  terminationMessages: [...status.initContainerStatuses, ...status.containerStatuses].flatMap(
+    ({ state, lastState }) => (state?.terminated ?? lastState?.terminated)?.message ?? [],
+  ),
   node: spec.nodeName,
   finished: status.phase === 'Succeeded' || status.phase === 'Failed',
   ready: isTrue(status.conditions, 'Ready'),

@@ -1,7 +1,7 @@
 // What fleetwright needs of a cloud provider. A look-up gives undefined only for `absent`, and throws otherwise.
 import type { Boot } from '../contract/activities/provision.ts';
 import type { ImageChoice } from '../contract/spec/pool.ts';
-import type { Labels } from '../contract/values.ts';
+import type { InPlaceOperation, Labels } from '../contract/values.ts';
 import type { LoadBalancer, ServerTarget } from '../domain/disruption/load-balancers.ts';
 import type { Image, Network, PlacementGroup, Prices, Server, ServerType, Volume } from '../domain/objects/cloud.ts';
 import type { Scope } from '../http/request.ts';
@@ -45,7 +45,18 @@ export interface Servers {
   setFirewall(id: number, firewall: number, to: 'applied' | 'removed'): Promise<void>;
   power(id: number, to: 'on' | 'off' | 'shutdown'): Promise<void>;
   isPoweringOff(server: Server): Promise<boolean>;
+  /** Asks the system to reboot, which it may ignore. */
+  reboot(id: number): Promise<void>;
+  /** Overwrites the disk. Each request does that anew, so after a lost reply see `latestAction` first. */
+  rebuild(id: number, system: Pick<ServerOrder, 'image' | 'userData'>): Promise<void>;
+  latestAction(id: number, kind: InPlaceOperation): Promise<ServerAction | undefined>;
   delete(id: number): Promise<void>;
+}
+
+export interface ServerAction {
+  id: number;
+  status: 'running' | 'success' | 'error';
+  error: string | undefined;
 }
 
 export interface ServerOrder {
@@ -91,6 +102,8 @@ export interface PlacementGroups {
     wanted: { namePrefix: string; labels: Labels; full: ReadonlySet<number> },
     write: GuardedWrite,
   ): Promise<{ is: 'found' | 'created'; id: number; name: string }>;
+  /** Replaces the whole set. */
+  setLabels(id: number, labels: Labels): Promise<void>;
   delete(id: number): Promise<void>;
 }
 

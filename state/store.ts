@@ -3,6 +3,7 @@ import { Failure } from '../contract/failures.ts';
 import type { Holder, LockKind, LockState, SpecSnapshot } from '../contract/stored/lock.ts';
 import { HOME_NAMESPACE } from '../contract/stored/names.ts';
 import type { ClusterRecord } from '../contract/stored/record.ts';
+import type { Revision } from '../contract/stored/revisions.ts';
 import { isUnfinished } from '../domain/host/journal.ts';
 import type { UnreadableLease } from '../domain/plan/types.ts';
 import { untilNoConflict } from '../http/conflict.ts';
@@ -10,6 +11,8 @@ import { untilNoConflict } from '../http/conflict.ts';
 export interface StoredRecord {
   record: ClusterRecord;
   version: string;
+  /** Oldest first. Throws if they cannot be read, which need not stop a run that has no use for them. */
+  readRevisions(): Revision[];
 }
 
 interface StoredLock {
@@ -49,7 +52,8 @@ export interface Pause {
 export interface StateStore {
   /** Refuses a newer format, so that an old worker never writes over what it cannot read. */
   readRecord(): Promise<StoredRecord | undefined>;
-  swapRecord(before: StoredRecord | undefined, after: ClusterRecord): Promise<void>;
+  /** Without `revisions`, those that are stored stay. */
+  swapRecord(before: StoredRecord | undefined, after: ClusterRecord, revisions?: Revision[]): Promise<void>;
 
   /** Throws `UnreadableLeaseError` for a lock that cannot be read. */
   readLock(kind: LockKind, subject: string): Promise<Lock | undefined>;

@@ -1,19 +1,24 @@
 // converge-cluster: observe, plan, act, and observe again, until the plan has nothing left that can be done.
-import { allHandlersFinished, condition, continueAsNew, workflowInfo } from '@temporalio/workflow';
-import type { Input } from '../contract/inputs.ts';
+import { allHandlersFinished, CancellationScope, condition, continueAsNew, workflowInfo } from '@temporalio/workflow';
+import type { Batch } from '../contract/activities/converge.ts';
+import type { Input, ParsedInput } from '../contract/inputs.ts';
 import { stepCounts } from '../contract/report.ts';
 import type { ConvergeReport } from '../contract/results.ts';
 import type { Notes } from '../contract/status.ts';
 import { CONTINUED_AS_NEW } from '../contract/text/outcome.ts';
 import { afterBatch, newRollout, type Rollout } from './decisions/rollout.ts';
+import { problemOf } from './runtime/failure.ts';
 import { Pausing } from './runtime/pausing.ts';
 import { Progress } from './runtime/progress.ts';
 import { releaseLocks } from './runtime/release-locks.ts';
 import { runWorkflow } from './runtime/run-workflow.ts';
 import type { Run } from './runtime/run.ts';
-import { runBatch } from './steps/converge-batch.ts';
-import { hasProposal, isEmpty, nextBatch, propose } from './steps/converge-plan.ts';
+import { Batches } from './steps/converge-batch.ts';
+import { awaitSoak, hasProposal, isEmpty, nextBatch, overlappingBatch, propose } from './steps/converge-plan.ts';
 import { reportOf, reportOrFail } from './steps/converge-report.ts';
+
+/** A cancelled run has to end within seconds. */
+const LIFT_MS = 4000;
 
 /** The second argument of a run that continues another. */
 export interface Carried {
@@ -28,15 +33,24 @@ export function convergeCluster(
   const progress = new Progress();
   const pausing = new Pausing(progress);
   const carried = popCarried(args);
-  return runWorkflow('converge-cluster', args, progress, async (run, input) => {
+  /** Whether hosts may have the taint that steers pods away from them. */
+  let maySteer = false;
+
+  const runbook = async (run: Run, input: ParsedInput<'converge-cluster'>): Promise<ConvergeReport> => {
     const rollout = carried?.rollout ?? newRollout(input, Date.now());
     if (carried) progress.mergeNotes(carried.notes);
     if (input.dryRun) return reportOrFail(await propose(run, input, rollout));
     return pausing.around(run, async () => {
       if (hasProposal(input)) rollout.overwrites = (await propose(run, input, rollout)).overwrites;
-      return rollOut(run, pausing, rollout, carried?.last);
+      const batches = new Batches(run);
+      maySteer = true;
+      const report = await rollOut(run, pausing, batches, rollout, carried?.last).finally(() => batches.settle());
+      maySteer = false;
+      return reportOrFail(report);
     });
-  }).finally(() => pausing.end());
+  };
+  const cleanUp = (run: Run): Promise<string[]> => (maySteer ? liftOutdatedTaints(run) : Promise.resolve([]));
+  return runWorkflow('converge-cluster', args, progress, runbook, cleanUp).finally(() => pausing.end());
 }
 
 /** Only Temporal may pass it. From anybody else, a second argument is refused with the rest of the input. */
@@ -44,10 +58,17 @@ export function popCarried(args: unknown[]): Carried | undefined {
   return workflowInfo().continuedFromExecutionRunId && args.length === 2 ? (args.pop() as Carried) : undefined;
 }
 
-async function rollOut(run: Run, pausing: Pausing, from: Rollout, carried?: ConvergeReport): Promise<ConvergeReport> {
+async function rollOut(
+  run: Run,
+  pausing: Pausing,
+  batches: Batches,
+  from: Rollout,
+  carried?: ConvergeReport,
+): Promise<ConvergeReport> {
   let [rollout, last] = [from, carried];
   run.locks = 'requested';
   for (;;) {
+    if (pausing.isRequested && last) await liftOutdatedTaints(run);
     await pausing.whilePaused();
     if (last && last !== carried && workflowInfo().continueAsNewSuggested) {
       await condition(allHandlersFinished);
@@ -56,12 +77,40 @@ async function rollOut(run: Run, pausing: Pausing, from: Rollout, carried?: Conv
       run.progress.update({ outcome: CONTINUED_AS_NEW });
       return continueAsNew({ cluster: run.ref.cluster }, next);
     }
+
     const batch = await nextBatch(run, rollout, last);
     last = batch.report;
     run.progress.update({ steps: stepCounts(last, rollout.taken) });
-    if (isEmpty(batch)) return reportOrFail(reportOf(run, rollout, last));
+    if (isEmpty(batch) && !batch.soak) return reportOf(run, rollout, last);
+
+    if (isEmpty(batch) && batch.soak) await awaitSoak(run, batch.soak);
     // The pause came while the batch was being planned, or was waiting for a pool.
-    if (pausing.isRequested) await releaseLocks(run, 'all');
-    else rollout = afterBatch(rollout, await runBatch(run, batch, rollout.round));
+    else if (pausing.isRequested) await releaseLocks(run, 'all');
+    else rollout = await runBatches(run, pausing, batches, rollout, batch);
+  }
+}
+
+/** Runs one batch. Under `rollout.ahead`, each child that ends makes room for more, until none is left at work. */
+async function runBatches(run: Run, pausing: Pausing, batches: Batches, from: Rollout, first: Batch): Promise<Rollout> {
+  let [rollout, batch]: [Rollout, Batch | undefined] = [from, first];
+  for (;;) {
+    if (batch) await batches.start(batch, rollout.round);
+    rollout = afterBatch(rollout, await batches.finish(batch?.replanAfter ?? 'all', rollout.round));
+    if (batches.isIdle) return rollout;
+    const isWindingDown = pausing.isRequested || workflowInfo().continueAsNewSuggested;
+    batch = isWindingDown ? undefined : await overlappingBatch(run, rollout, batches.inFlight);
+  }
+}
+
+/** The plan sets these taints, and its last lifts them. This is for a run that stops between two. It only warns. */
+async function liftOutdatedTaints(run: Run): Promise<string[]> {
+  const lift = (): Promise<null> => run.withDeadline(LIFT_MS).step('liftOutdatedTaints', {}, 'Stop steering pods');
+  try {
+    await CancellationScope.nonCancellable(lift);
+    return [];
+  } catch (error) {
+    const warning = `Hosts may still have the taint fleetwright/outdated, which the next converge lifts (${problemOf(error).message}).`;
+    run.progress.warn(warning);
+    return [warning];
   }
 }

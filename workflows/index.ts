@@ -4,8 +4,10 @@ import { convergeCluster } from './converge-cluster.ts';
 import { convergeHost } from './converge-host.ts';
 import { deleteHost } from './delete-host.ts';
 import { hostLink } from './host-link.ts';
+import { rebootHost, rebuildHost } from './in-place.ts';
 import { currentOrLegacy } from './legacy/version.ts';
 import * as legacy from './legacy/workflows.ts';
+import { holdHost, pauseRollout, releaseHost, resumeRollout } from './restrictions.ts';
 import { rollWorker } from './roll-worker.ts';
 import { trialHost } from './trial-host.ts';
 import { unknownType } from './unknown-type.ts';
@@ -22,7 +24,13 @@ export {
   converge as 'converge-cluster',
   convergeChild as 'converge-host',
   unknownType as default,
+  holdHost as 'hold-host',
   hostLink as 'host-link',
+  pauseRollout as 'pause-rollout',
+  rebootHost as 'reboot-host',
+  rebuildHost as 'rebuild-host',
+  releaseHost as 'release-host',
+  resumeRollout as 'resume-rollout',
   remove as 'delete-host',
   roll as 'roll-worker',
   trial as 'trial-host',

@@ -2,23 +2,19 @@
 // an old one that is down at once.
 import type { Input } from '../contract/inputs.ts';
 import type { DryRunResult, RollWorkerResult } from '../contract/results.ts';
-import { failure } from './runtime/failure.ts';
 import { Parking } from './runtime/parking.ts';
 import { Progress } from './runtime/progress.ts';
 import { runWorkflow } from './runtime/run-workflow.ts';
 import { abortRun } from './steps/abort.ts';
 import type { Provisioned } from './steps/join-host.ts';
-import { acquireLocks, consentOf, dryRun, locateHost } from './steps/manual.ts';
+import { acquireLocks, consentOf, dryRun, requireHost } from './steps/manual.ts';
 import { replaceHost } from './steps/replace-host.ts';
 
 export function rollWorker(...args: [input: Input<'roll-worker'>]): Promise<RollWorkerResult | DryRunResult> {
   const progress = new Progress();
   const parking = new Parking(progress);
   return runWorkflow('roll-worker', args, progress, async (run, input) => {
-    const located = await locateHost(run, input.node);
-    if (located.is === 'nothing')
-      throw failure('InvalidInput', `There is no node or server ${input.node}.${located.hint}`);
-    const old = located.target;
+    const old = await requireHost(run, input.node);
     const purpose = { to: 'replace', ...old } as const;
     if (input.dryRun) return dryRun(run, purpose, consentOf(input));
 

@@ -21,7 +21,7 @@ export async function observeInterruptedHost(
   { host: name, cause }: Waits['observeInterruptedHost']['args'],
 ): Promise<Probe<InterruptedHost>> {
   const host = await LockedHost.open(context, name);
-  const { stage, hookJob, moved, blank, shutDownAt = 0 } = host.journal;
+  const { stage, hookJob, moved, blank, operation, shutDownAt = 0 } = host.journal;
   const polling = providerPolling(context);
   const mayBeInService = stage === 'running' || stage === 'stopping';
 
@@ -48,6 +48,7 @@ export async function observeInterruptedHost(
       server: UNCHECKED,
       node: UNCHECKED,
       lastHookJob: hookJob && { name: qualified(hookJob), is: job ? 'running' : 'ended' },
+      operation: operation?.is,
       hasMovedPods: moved !== undefined,
       areVolumesUnused: blank === true,
     };
@@ -61,7 +62,10 @@ export async function observeInterruptedHost(
 
     const node = mayBeInService ? await context.orUnknown(lookUpNode(context, host)) : UNCHECKED;
     const isFenced = node.is === 'present' && cordonOn(node.value) === 'fenced';
-    const needsServer = isFenced || ['creating', 'stopping', 'deleting'].includes(stage);
+    const needsServer =
+      isFenced ||
+      (operation !== undefined && cause !== 'this-run') ||
+      ['creating', 'stopping', 'deleting'].includes(stage);
     const server = needsServer ? await context.orUnknown(lookUpServer(context, host, present(node))) : UNCHECKED;
     const inFlight = server.is === 'present' && (await whatIsInFlight(server.value, isFenced));
     if (inFlight) return blocked('ObservationFailed', inFlight, polling());

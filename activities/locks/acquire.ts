@@ -3,10 +3,14 @@ import type { AcquiredLocks, Purpose } from '../../contract/activities/manual.ts
 import { own } from '../../contract/collections.ts';
 import { Failure } from '../../contract/failures.ts';
 import { hostName } from '../../contract/stored/names.ts';
+import { describeFreeze } from '../../contract/text/restrictions.ts';
+import type { InPlaceOperation } from '../../contract/values.ts';
 import { inventoryOf, type PoolInventory } from '../../domain/plan/inventory.ts';
-import { type NewHostPlan, newHostToAdd, newHostToReplace } from '../../domain/plan/manual.ts';
+import { checkOperation, type NewHostPlan, newHostToAdd, newHostToReplace } from '../../domain/plan/manual.ts';
+import { rebuildBlocker } from '../../domain/plan/operations.ts';
 import { controlPlaneWarnings } from '../../domain/plan/warnings.ts';
 import { hasMemberReplacement, lowersCount } from '../../domain/pool/count.ts';
+import { freezesOf } from '../../domain/pool/freeze.ts';
 import { observeCluster, type ObservedCluster, observeLocks } from '../observe/cluster.ts';
 import { openCluster } from '../observe/identity.ts';
 import { assertWithinLimits, isLimited } from '../plan/size-limit.ts';
@@ -27,22 +31,38 @@ export interface ManualPlan {
 export async function planManualRun(context: Context, purpose: Purpose, resuming?: string): Promise<ManualPlan> {
   const cluster = await openCluster(context);
   context.warn(...controlPlaneWarnings(cluster.nodes));
-  const creates = purpose.to !== 'remove';
+  const creates = purpose.to === 'add' || purpose.to === 'replace';
+  const installs = creates || purpose.to === 'rebuild';
   const pool = own(cluster.spec.pools, purpose.pool);
-  if (!pool || (creates && own(cluster.record.retired, purpose.pool)))
+  if (!pool || (installs && own(cluster.record.retired, purpose.pool)))
     throw new Failure('InvalidInput', `Pool ${purpose.pool} has left the spec.`);
-  const seen = await observeCluster(context, cluster, creates ? [purpose.pool] : []);
+  const seen = await observeCluster(context, cluster, installs ? [purpose.pool] : []);
   const inventory = inventoryOf(purpose.pool, pool, seen.facts);
   const needsServer = creates && !(purpose.to === 'replace' && hasMemberReplacement(inventory, purpose.host));
+  const blocked = seen.catalogue.createsBlocked.get(purpose.pool);
   const obstacle =
     inventory.unreadableLeases[0] ??
     inventory.unknownHosts[0] ??
-    (needsServer ? seen.catalogue.createsBlocked.get(purpose.pool) : undefined);
+    (needsServer ? blocked : purpose.to === 'rebuild' ? rebuildBlocker(blocked) : undefined);
   if (obstacle) throw new Failure(obstacle.type, obstacle.message);
+
+  const { volumes, freezes } = seen.facts.observation;
+  if (purpose.to === 'reboot' || purpose.to === 'rebuild')
+    context.warn(...checkOperation(inventory, purpose.host, purpose.to, volumes));
+  for (const freeze of purpose.to === 'add' ? [] : freezesOf(purpose.pool, freezes))
+    context.warn(`A freeze binds converges, and not this run. ${describeFreeze(freeze)}`);
   const newHost =
-    purpose.to === 'add' ? newHostToAdd(inventory) : creates ? newHostToReplace(inventory, purpose) : undefined;
+    purpose.to === 'add'
+      ? newHostToAdd(inventory)
+      : purpose.to === 'replace'
+        ? newHostToReplace(inventory, purpose)
+        : undefined;
   const checked = purpose.to === 'add' ? await assertWithinLimits(context, seen, purpose.pool, resuming) : seen;
   return { observed: checked, inventory, newHost };
+}
+
+export function operationFor({ to }: Purpose): InPlaceOperation | undefined {
+  return to === 'reboot' || to === 'rebuild' ? to : undefined;
 }
 
 function waiting(message: string): Blocked {
@@ -97,7 +117,7 @@ export function acquireLocks(
     const second = await lockedHost();
     if (second) return second;
     await store.swapRecord(observed.cluster.stored, observed.record);
-    if (target) await claimHost(context, observed, { pool, host: target.host });
+    if (target) await claimHost(context, observed, { pool, host: target.host, operation: operationFor(purpose) });
     if (host)
       await claimHost(context, observed, { pool, host, locations: newHost.locations, replaces: target?.serverId });
     return done({

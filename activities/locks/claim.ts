@@ -14,7 +14,7 @@ import type { ObservedCluster } from '../observe/cluster.ts';
 import type { Context } from '../runtime/context.ts';
 import { tryLock } from './locks.ts';
 
-export interface HostClaim {
+export interface HostClaim extends Pick<SpecSnapshot, 'operation' | 'step' | 'ahead'> {
   pool: string;
   host: string;
   /** For a new host. */
@@ -25,7 +25,7 @@ export interface HostClaim {
 }
 
 export function snapshotFor({ cluster, catalogue, record, facts }: ObservedCluster, claim: HostClaim): SpecSnapshot {
-  const { pool, host, locations = [], replaces, scaleUp, repairs } = claim;
+  const { pool, host, locations = [], replaces, scaleUp, repairs, operation, step, ahead } = claim;
   const state = stateOf(record, pool);
   const desired = desiredCount(own(facts.spec.pools, pool) ?? { count: 0 }, state);
   const { firewalls, volumes } = facts.observation;
@@ -42,6 +42,9 @@ export function snapshotFor({ cluster, catalogue, record, facts }: ObservedClust
     overLimit: offersOverLimit(facts, catalogue, { pool, locations, replaces }),
     scaleUp,
     repairs,
+    operation,
+    step,
+    ahead,
     count: { desired, changes: [...state.added, ...state.removed] },
     attached: findAdoptedHost(record, host)?.volumes,
   };

@@ -44,6 +44,12 @@ async function openWaiters(context: Context, lock: Lock | undefined): Promise<Ho
   return ours.filter((_, index) => open[index]);
 }
 
+/** The first run that waits for a lock which this run has. */
+export async function waitingRun(context: Context, pool: string): Promise<Busy | undefined> {
+  const [first] = await openWaiters(context, await context.store.readLock('pool', pool));
+  return first && { is: 'running', by: `run ${first.workflowId}` };
+}
+
 /** Who is ahead of this run, as the holder or in the queue. */
 export async function blockingRun(context: Context, lock: Lock | undefined): Promise<Busy | undefined> {
   const availability = await availabilityOf(context, lock);

@@ -4,6 +4,7 @@ import { Failure } from '../../contract/failures.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import { parseSpec, type Spec } from '../../contract/spec/spec.ts';
 import { type Journal, type LockKind, sameHolder, type SpecSnapshot } from '../../contract/stored/lock.ts';
+import { poolDuring } from '../../domain/disruption/gates.ts';
 import type { Identity } from '../../domain/host/hosts.ts';
 import type { Settings } from '../../domain/host/in-place.ts';
 import { advance, type JournalEvent, newJournal } from '../../domain/host/journal.ts';
@@ -35,6 +36,10 @@ export class OwnedLock {
   /** The same for a run that takes over from a terminated one, and new once the work has ended. */
   get id(): string {
     return this.lock.id;
+  }
+
+  get journal(): Journal {
+    return this.lock.state.journal ?? newJournal();
   }
 
   /**
@@ -87,6 +92,7 @@ export interface HostView {
   name: string;
   identity: Identity;
   spec: Spec;
+  /** With only the gates and hooks that apply to what the host is locked for. */
   pool: Pool;
   snapshot: SpecSnapshot;
   journal: Journal;
@@ -96,7 +102,14 @@ export function viewOf(cluster: string, name: string, snapshot: SpecSnapshot, jo
   const spec = parseSpec(snapshot.spec);
   const pool = own(spec.pools, snapshot.pool);
   if (!pool) throw new Failure('InvalidSpec', `The spec has no pool ${snapshot.pool}.`);
-  return { name, identity: { cluster, clusterUid: snapshot.clusterUid }, spec, pool, snapshot, journal };
+  return {
+    name,
+    identity: { cluster, clusterUid: snapshot.clusterUid },
+    spec,
+    pool: poolDuring(snapshot.operation, pool),
+    snapshot,
+    journal,
+  };
 }
 
 export class LockedHost extends OwnedLock implements HostView {
@@ -120,10 +133,6 @@ export class LockedHost extends OwnedLock implements HostView {
     const [snapshot, journal] = [lock.readSnapshot(), lock.state.journal];
     if (!snapshot || !journal) throw new Failure('ObservationFailed', `The Lease ${lock.name} has lost its journal.`);
     return new LockedHost(context, lock, viewOf(context.run.cluster, name, snapshot, journal));
-  }
-
-  get journal(): Journal {
-    return this.lock.state.journal ?? newJournal();
   }
 
   get nodeName(): string {

@@ -8,11 +8,13 @@ import type { Server } from '../../domain/objects/cloud.ts';
 import type { Node } from '../../domain/objects/kubernetes.ts';
 import { adoptedHosts } from '../../domain/plan/adopted-hosts.ts';
 import { withoutExpired } from '../../domain/plan/back-off.ts';
-import { hasSizeLimit } from '../../domain/plan/limits.ts';
+import { factsUnder, hasSizeLimit } from '../../domain/plan/limits.ts';
 import type { Facts, HostLock, Observation, UnreadableLease } from '../../domain/plan/types.ts';
 import { sizeOf, sizeReached } from '../../domain/pool/count.ts';
+import { freezesIn, isInForce, withFreeze } from '../../domain/pool/freeze.ts';
 import { pinnedIds, type PinRequest } from '../../domain/pool/images.ts';
-import { stateOf, withState } from '../../domain/pool/record.ts';
+import { withState } from '../../domain/pool/record.ts';
+import { currentPoolName, withCurrentPool } from '../../domain/pool/rename.ts';
 import { availabilityOf, isBusy } from '../locks/locks.ts';
 import { pausedBy } from '../locks/pause.ts';
 import { listJoinTokens } from '../provision/join-token.ts';
@@ -21,6 +23,7 @@ import { type Catalogue, readCatalogue } from './catalogue.ts';
 import { stillRenewing } from './heartbeats.ts';
 import type { Cluster } from './identity.ts';
 import { observeLeftovers } from './leftovers.ts';
+import { readReporters } from './reporters.ts';
 
 export interface ObservedCluster {
   cluster: Cluster;
@@ -55,7 +58,7 @@ async function withContradictionsUnknown(context: Context, hosts: Host[]): Promi
   });
 }
 
-async function observeHosts(context: Context, { servers, nodes, identity }: Cluster): Promise<Host[]> {
+async function observeHosts(context: Context, { servers, nodes, identity, record }: Cluster): Promise<Host[]> {
   const nodeOf = nodeFinder(nodes);
   const listed = servers.flatMap((server): Host[] => {
     const node = nodeOf(server);
@@ -67,7 +70,7 @@ async function observeHosts(context: Context, { servers, nodes, identity }: Clus
   const unlisted = nodes.flatMap((node) => {
     const pool = node.labels[LABEL.pool];
     return node.labels[LABEL.cluster] === identity.cluster && pool !== undefined && !accounted.has(node.name)
-      ? [hostOfNode(context, node, pool)]
+      ? [hostOfNode(context, node, currentPoolName(record, pool))]
       : [];
   });
   const all = [...listed, ...(await Promise.all(unlisted))];
@@ -93,7 +96,8 @@ export async function observeLocks(context: Context): Promise<ObservedLocks> {
   const settling = new Map<string, string>();
   const interrupted: string[] = [];
   for (const lock of readable) {
-    const [pool, { subject, journal, holder }] = [lock.readSnapshot()?.pool, lock.state];
+    const { pool, step } = lock.readSnapshot() ?? {};
+    const { subject, journal, holder } = lock.state;
     if (
       lock.kind === 'statefulset' &&
       holder &&
@@ -102,7 +106,7 @@ export async function observeLocks(context: Context): Promise<ObservedLocks> {
       interrupted.push(subject);
     if (pool === undefined || !journal) continue;
     const availability = await availabilityOf(context, lock);
-    locks.push({ host: subject, pool, journal, lockedBy: isBusy(availability) ? availability.by : undefined });
+    locks.push({ host: subject, pool, journal, step, lockedBy: isBusy(availability) ? availability.by : undefined });
     if (availability.is === 'expiring') settling.set(pool, `${subject} is held by ${availability.by}.`);
   }
   return { locks, settling, unreadableLeases, interrupted };
@@ -117,7 +121,7 @@ export async function observeCluster(
   const { provider } = context;
   const { identity, spec } = cluster;
   const ours = { [LABEL.cluster]: identity.cluster, [LABEL.clusterUid]: identity.clusterUid };
-  const [catalogue, hosts, leases, tokens, volumes, groups, paused] = await Promise.all([
+  const [catalogue, hosts, leases, tokens, volumes, groups, paused, reporters] = await Promise.all([
     readCatalogue(context, cluster, creatingIn, consent),
     observeHosts(context, cluster),
     observeLocks(context),
@@ -125,8 +129,14 @@ export async function observeCluster(
     provider.volumes.list(ours),
     provider.placementGroups.list(ours),
     pausedBy(context),
+    readReporters(context, spec),
   ]);
-  const { locks, settling, unreadableLeases, interrupted } = leases;
+  const { settling, unreadableLeases, interrupted } = leases;
+  const inCurrentPool = <T extends { pool: string }>(each: T): T => ({
+    ...each,
+    pool: currentPoolName(cluster.record, each.pool),
+  });
+  const locks = leases.locks.map(inCurrentPool);
   // A converge never discards data, so it cannot finish these itself.
   context.warn(
     ...interrupted.map(
@@ -137,6 +147,7 @@ export async function observeCluster(
   const leftovers = await observeLeftovers(context, cluster, hosts);
   const now = Date.now();
   let { record } = catalogue;
+  if (!isInForce(record.freeze, now)) record = withFreeze(record, undefined, undefined);
   for (const [name, pool] of Object.entries(spec.pools)) {
     const inPool = hosts.filter((host) => host.pool === name);
     const servers = cluster.servers.filter(({ labels }) => labels[LABEL.pool] === name);
@@ -146,7 +157,6 @@ export async function observeCluster(
       adopted: adoptedHosts(state.adopted, inPool, identity.cluster, leftovers),
     }));
   }
-  const states = new Map(Object.keys(spec.pools).map((pool) => [pool, stateOf(record, pool)]));
   const { firewalls, createsBlocked } = catalogue;
   const inPools = new Set(hosts.map((host) => host.node));
   const observation: Observation = {
@@ -156,15 +166,18 @@ export async function observeCluster(
     leftovers,
     locks,
     unreadableLeases,
-    tokens,
+    tokens: tokens.map(inCurrentPool),
     joinsWith: context.connection.agentToken ? 'agent-token' : 'bootstrap-token',
-    volumes,
-    groups,
+    volumes: volumes.map((volume) => withCurrentPool(record, volume)),
+    groups: groups.map((group) => withCurrentPool(record, group)),
     firewalls,
     createsBlocked,
     busy: settling,
     pausedBy: paused,
+    freezes: freezesIn(record, now),
+    reporters,
+    formerPools: cluster.formerPools,
     loads: new Map(),
   };
-  return { cluster, catalogue, record, facts: { spec, states, observation, now } };
+  return { cluster, catalogue, record, facts: factsUnder(record, { observation, now }) };
 }

@@ -20,7 +20,10 @@ export async function stillRenewing({ kube, signal }: Context, nodes: readonly N
     await sleep(POLL_MS, undefined, { signal });
     const latest = new Map((await read()).map((lease) => [lease.name, lease.renewed]));
     for (const { name, renewed } of undecided) if ((latest.get(name) ?? renewed) !== renewed) renewing.add(name);
-    undecided = undecided.filter((lease) => !renewing.has(lease.name) && Date.now() < staleAt(lease));
+    // A Lease goes with its Node.
+    undecided = undecided.filter(
+      (lease) => latest.has(lease.name) && !renewing.has(lease.name) && Date.now() < staleAt(lease),
+    );
   }
   return renewing;
 }

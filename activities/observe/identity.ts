@@ -8,6 +8,7 @@ import { type Identity, nodeFinder } from '../../domain/host/hosts.ts';
 import type { Network, Server } from '../../domain/objects/cloud.ts';
 import type { Node } from '../../domain/objects/kubernetes.ts';
 import { specOf, withSpec } from '../../domain/pool/record.ts';
+import { currentPoolName, withCurrentPool } from '../../domain/pool/rename.ts';
 import type { StoredRecord } from '../../state/store.ts';
 import type { Context } from '../runtime/context.ts';
 
@@ -18,8 +19,10 @@ export interface Cluster {
   record: ClusterRecord;
   spec: Spec;
   network: Network;
-  /** Those that carry the cluster's name. */
+  /** Those that carry the cluster's name. One of a renamed pool has the new name in its label here. */
   servers: Server[];
+  /** By the name of such a server: what its label really says. */
+  formerPools: Map<string, string>;
   nodes: Node[];
 }
 
@@ -34,6 +37,18 @@ async function readOwnRecord(context: Context): Promise<StoredRecord | undefined
   return stored;
 }
 
+function noStoredSpec(cluster: string): Failure {
+  const advice = 'Store one with `fleetwright apply -f FILE`. Then start the run again.';
+  return new Failure('InvalidInput', `Cluster ${cluster} has no stored spec.`, advice);
+}
+
+/** For work on the record alone, which goes on while Hetzner is down. */
+export async function requireOwnRecord(context: Context): Promise<StoredRecord> {
+  const stored = await readOwnRecord(context);
+  if (!stored) throw noStoredSpec(context.run.cluster);
+  return stored;
+}
+
 /** With no record to go by, the proof is a Node whose server is in the project. */
 async function proveSameProject(context: Context, nodes: readonly Node[]): Promise<void> {
   if ((await context.provider.servers.list()).some(nodeFinder(nodes))) return;
@@ -43,10 +58,7 @@ async function proveSameProject(context: Context, nodes: readonly Node[]): Promi
 type Basis = Pick<Cluster, 'record' | 'spec' | 'network'>;
 
 async function storedBasis({ provider, run }: Context, record?: ClusterRecord, spec?: Spec): Promise<Basis> {
-  if (!record || !spec) {
-    const advice = 'Store one with `fleetwright apply -f FILE`. Then start the run again.';
-    throw new Failure('InvalidInput', `Cluster ${run.cluster} has no stored spec.`, advice);
-  }
+  if (!record || !spec) throw noStoredSpec(run.cluster);
   // A subnet may have been added a moment ago, for this very run.
   const network = Object.values(spec.pools).some((pool) => pool.subnet)
     ? (await provider.project.networks()).find(({ id }) => id === record.networkId)
@@ -97,5 +109,13 @@ export async function openCluster(context: Context, written?: unknown): Promise<
   const basis = await (given
     ? givenBasis(context, seen, written, given.hetzner.network)
     : storedBasis(context, stored?.record, storedSpec));
-  return { ...seen, ...basis };
+  const formerPools = servers.flatMap(({ name, labels: { [LABEL.pool]: label } }) =>
+    label !== undefined && currentPoolName(basis.record, label) !== label ? [[name, label] as const] : [],
+  );
+  return {
+    ...seen,
+    ...basis,
+    servers: servers.map((server) => withCurrentPool(basis.record, server)),
+    formerPools: new Map(formerPools),
+  };
 }

@@ -1,6 +1,7 @@
 // What runs on each host, and what of that would stop its drain.
 import { own } from '../../contract/collections.ts';
-import { doNotDisruptReasons, podsToMove } from '../../domain/disruption/drain.ts';
+import { doNotDisruptReasons } from '../../domain/disruption/do-not-disrupt.ts';
+import { podsToMove } from '../../domain/disruption/drain.ts';
 import { type Host, isAlive } from '../../domain/host/hosts.ts';
 import { type Load, removalOf } from '../../domain/plan/load.ts';
 import type { Facts } from '../../domain/plan/types.ts';
@@ -10,7 +11,7 @@ import type { Context } from '../runtime/context.ts';
 import { readRecoveredState } from './scheduling-state.ts';
 
 /** It takes a list of every pod, so it is read only when a host is to be disrupted. */
-export async function observeLoads(context: Context, { spec, observation }: Facts): Promise<Map<string, Load>> {
+export async function observeLoads(context: Context, { spec, observation, now }: Facts): Promise<Map<string, Load>> {
   const cluster = await readRecoveredState(context, spec);
   const claims = cluster.volumes.length > 0 ? await context.kube.list(CLAIMS) : [];
 
@@ -20,10 +21,12 @@ export async function observeLoads(context: Context, { spec, observation }: Fact
     const pods = cluster.pods.filter((pod) => pod.node === node.name);
     // A host that is down is fenced before it is drained, and its repair must not wait for these.
     const refusals = pool && isAlive(node) ? (await controllerObstacles(context, node, pods, pool.drain)).refusals : [];
+    const holds = doNotDisruptReasons(node, pods, now);
     return {
+      holds,
       pods: podsToMove(pods).length,
-      blockers: [...doNotDisruptReasons(node, pods), ...refusals],
-      ...(pool && { removal: (ahead) => removalOf({ cluster, claims, node, pool, ahead }) }),
+      blockers: [...holds, ...refusals],
+      ...(pool && { removal: (ahead, operation) => removalOf({ cluster, claims, node, pool, ahead, operation }) }),
     };
   }
 

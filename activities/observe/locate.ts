@@ -10,6 +10,8 @@ import { capped } from '../../contract/text/words.ts';
 import { assertOurWorker, isNodeOf, nodeFinder } from '../../domain/host/hosts.ts';
 import type { Server } from '../../domain/objects/cloud.ts';
 import { findAdoptedHost } from '../../domain/plan/adopted-hosts.ts';
+import { poolNamed } from '../../domain/pool/record.ts';
+import { currentPoolName } from '../../domain/pool/rename.ts';
 import { listJoinTokens } from '../provision/join-token.ts';
 import { readLocalData } from '../retire/local-data.ts';
 import type { Context } from '../runtime/context.ts';
@@ -19,12 +21,8 @@ import { readDetachedVolumes } from './leftovers.ts';
 
 export async function locatePool(context: Context, { pool }: { pool: string }): Promise<{ timeouts: Timeouts }> {
   const { record, spec } = await openCluster(context);
-  const pools = Object.keys(record.spec.pools);
-  if (pools.includes(pool)) return { timeouts: spec.timeouts };
-  throw new Failure(
-    'InvalidInput',
-    `The stored spec has no pool ${pool}, only: ${pools.join(', ')}.${didYouMean(pool, pools)}`,
-  );
+  poolNamed(record, pool);
+  return { timeouts: spec.timeouts };
 }
 
 /** The pool of a host that has neither server nor Node, but has left something behind. */
@@ -74,7 +72,8 @@ export async function locateHost(context: Context, { node: name }: { node: strin
   const server = await context.mustLookUp(`server ${name}`, id === undefined ? byName() : provider.servers.get(id));
   const node = named ?? (server && nodeFinder(cluster.nodes)(server));
   assertOurWorker(server, node, cluster.identity);
-  const pool = (server ?? node)?.labels[LABEL.pool] ?? (await poolOfLeftovers(context, cluster, name));
+  const label = (server ?? node)?.labels[LABEL.pool] ?? (await poolOfLeftovers(context, cluster, name));
+  const pool = label && currentPoolName(cluster.record, label);
   if (pool === undefined) {
     // This throws if the host has a Lease that cannot be read. That Lease may be the journal of a create still in
     // flight.

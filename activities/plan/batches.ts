@@ -1,19 +1,25 @@
 // Plans a converge's next batch, and records how a batch went.
-import type { Batch, HostJob, RunFacts, StepFailure } from '../../contract/activities/converge.ts';
+import type { Batch, BatchEnd, HostJob, RunFacts, StepInFlight } from '../../contract/activities/converge.ts';
 import { own } from '../../contract/collections.ts';
+import type { Pool } from '../../contract/spec/pool.ts';
+import { isInPlace } from '../../contract/steps.ts';
 import { hostName, leaseName } from '../../contract/stored/names.ts';
+import type { PoolState } from '../../contract/stored/record.ts';
+import { isAhead } from '../../domain/host/hosts.ts';
 import { recordFailure } from '../../domain/plan/back-off.ts';
 import { nextBatch } from '../../domain/plan/batch.ts';
+import { withProgress, withRollouts } from '../../domain/plan/rollout-state.ts';
 import { leasesBlocking } from '../../domain/plan/unreadable-leases.ts';
 import { specOf, withState } from '../../domain/pool/record.ts';
-import { changeRecord, UnreadableLeaseError } from '../../state/store.ts';
+import { changeRecord, type Lock, UnreadableLeaseError } from '../../state/store.ts';
 import { claimHost } from '../locks/claim.ts';
-import { blockingRun, type Busy, release, tryLock } from '../locks/locks.ts';
+import { blockingRun, type Busy, release, tryLock, waitingRun } from '../locks/locks.ts';
 import { removeEndedPauses } from '../locks/pause.ts';
 import { observeCluster, type ObservedCluster, observeLocks } from '../observe/cluster.ts';
 import { openCluster } from '../observe/identity.ts';
 import type { Context } from '../runtime/context.ts';
 import { blocked, DONE, type Probe } from '../runtime/waiting.ts';
+import { syncOutdatedTaints } from './outdated-taints.ts';
 import { planFrom, summarizePlan } from './summary.ts';
 
 /**
@@ -25,33 +31,45 @@ function busyIfUnreadable(error: unknown): Busy {
   throw error;
 }
 
+/** Whether a child that is still at work needs the lock. A host that it has named itself inherits the step's ID. */
+function isInFlight(lock: Lock, inFlight: readonly StepInFlight[]): boolean {
+  if (inFlight.length === 0) return false;
+  const step = lock.kind === 'host' && lock.readSnapshot()?.step;
+  return inFlight.some(({ id, pool }) => (lock.kind === 'pool' ? pool === lock.state.subject : id === step));
+}
+
 /** Locks every pool, plans, and keeps only the locks of the pools and hosts in the batch. */
 export async function planBatch(context: Context, { run, round }: { run: RunFacts; round: number }): Promise<Batch> {
   const { store } = context;
+  const { inFlight = [] } = run;
   // An earlier attempt may have claimed hosts.
-  await release(context, (lock) => lock.kind === 'host');
+  await release(context, (lock) => lock.kind === 'host' && !isInFlight(lock, inFlight));
   await removeEndedPauses(context);
   const record = (await store.readRecord())?.record;
   const locked = record?.cluster === context.run.cluster ? Object.keys(specOf(record).pools).sort() : [];
   const busy = new Map<string, Busy>();
   for (const pool of locked) {
     const ahead = await tryLock(context, 'pool', pool).catch(busyIfUnreadable);
-    if (ahead) busy.set(pool, ahead);
+    // Children that overlap would keep the pool for the whole rollout. No more begin while a manual run waits for it.
+    const other = ahead ?? (inFlight.some((step) => step.pool === pool) ? await waitingRun(context, pool) : undefined);
+    if (other) busy.set(pool, other);
   }
   const cluster = await openCluster(context);
   const pools = Object.keys(cluster.spec.pools);
   for (const pool of pools.filter((each) => !locked.includes(each)))
     busy.set(pool, { is: 'running', by: 'the run that added it' });
   const observed = await observeCluster(context, cluster, pools);
-  const planned = await planFrom(context, observed, run, busy);
+  const planned = await planFrom(context, observed, run, { busy });
+  const { plan, input } = planned;
   const summary = await summarizePlan(context, observed, planned, false);
-  await store.swapRecord(cluster.stored, observed.record);
+  const { inlineSteps, hosts, ahead } = nextBatch(plan, input);
+  await store.swapRecord(cluster.stored, withRollouts(observed.record, plan, hosts, input));
 
-  const { inlineSteps, hosts } = nextBatch(planned.plan, planned.input);
-  const jobs = hosts.map((step) => {
+  const jobs = [...hosts, ...ahead].map((step): HostJob => {
     const kept = step.action === 'replace' ? step.replacement : step.action === 'add' ? step.host : '';
     return {
       step,
+      part: ahead.includes(step) ? 'provision' : undefined,
       newcomer: kept ?? hostName(cluster.spec.name, step.pool, [context.run.holder.firstRunId, round, step.id]),
     };
   });
@@ -59,33 +77,47 @@ export async function planBatch(context: Context, { run, round }: { run: RunFact
     ...inlineSteps.flatMap(({ pool, host }) => (host ? [claimHost(context, observed, { pool, host })] : [])),
     ...jobs.map((job) => claimJob(context, observed, job)),
   ]);
-  const working = new Set([...inlineSteps, ...hosts].map((step) => step.pool));
+  const begun = [...hosts, ...ahead, ...inFlight];
+  const goesOn = begun.length + inlineSteps.length > 0 || plan.soak !== undefined;
+  await syncOutdatedTaints(context, input.observation, goesOn ? plan.outdated : []);
+  const working = new Set([...inlineSteps, ...begun].map((step) => step.pool));
   await release(context, (lock) => lock.kind !== 'host' && !working.has(lock.state.subject));
 
+  // Under that limit, a pool that another run has keeps the voluntary steps of all others waiting.
+  const isLimited = cluster.spec.rollout?.concurrency !== undefined;
   const isSettled = (pool: string): boolean =>
-    planned.plan.pools[pool]?.ready === planned.plan.pools[pool]?.desired &&
-    !planned.plan.steps.some((step) => step.pool === pool);
+    plan.pools[pool]?.ready === plan.pools[pool]?.desired &&
+    !plan.steps.some((step) => step.pool === pool || (isLimited && step.urgency === 'voluntary'));
   const awaited = pools
     .filter((pool) => leasesBlocking(pool, observed.facts).length === 0)
     .filter((pool) =>
       busy.has(pool) ? busy.get(pool)?.is !== 'foreign' && !isSettled(pool) : observed.facts.observation.busy.has(pool),
     );
-  return { ...summary, chores: inlineSteps, jobs, awaited };
+  const overlaps = begun.some(
+    ({ pool, urgency }) => urgency === 'voluntary' && own(cluster.spec.pools, pool)?.rollout.ahead,
+  );
+  return { ...summary, chores: inlineSteps, jobs, awaited, replanAfter: overlaps ? 'any' : 'all', soak: plan.soak };
 }
 
 async function claimJob(
   context: Context,
   observed: ObservedCluster,
-  { step, newcomer: newHost }: HostJob,
+  { step, newcomer: newHost, part }: HostJob,
 ): Promise<void> {
-  const { pool } = step;
+  const claim = { pool: step.pool, step: step.id };
   if (step.action === 'add')
-    return claimHost(context, observed, { pool, host: newHost, locations: step.locations, scaleUp: true });
-  await claimHost(context, observed, { pool, host: step.host });
+    return claimHost(context, observed, { ...claim, host: newHost, locations: step.locations, scaleUp: true });
+  await claimHost(context, observed, {
+    ...claim,
+    host: step.host,
+    operation: isInPlace(step) ? step.action : undefined,
+  });
   if (step.action !== 'replace') return;
   const replaces = observed.cluster.servers.find(({ name }) => name === step.host)?.id;
+  const bought = observed.cluster.servers.find(({ name }) => name === newHost);
   await claimHost(context, observed, {
-    pool,
+    ...claim,
+    ahead: part === 'provision' || (bought && isAhead(bought)),
     host: newHost,
     locations: step.locations,
     replaces,
@@ -93,20 +125,27 @@ async function claimJob(
   });
 }
 
-export async function endBatch(context: Context, { setbacks: failures }: { setbacks: StepFailure[] }): Promise<null> {
-  if (failures.length > 0) {
+export async function endBatch(context: Context, { setbacks, inFlight = [], progress }: BatchEnd): Promise<null> {
+  const worked = progress?.pools ?? [];
+  if (setbacks.length + worked.length > 0) {
     const now = Date.now();
+    const batch = `${context.run.holder.firstRunId}/${progress?.round}`;
     await changeRecord(context.store, (stored) => {
       const { pools } = specOf(stored);
-      return failures.reduce((record, stepFailure) => {
-        const pool = own(pools, stepFailure.step.pool);
-        return pool
-          ? withState(record, stepFailure.step.pool, (state) => recordFailure(stepFailure, pool, state, now))
-          : record;
+      const changes = [
+        ...setbacks.map(
+          (failure) =>
+            [failure.step.pool, (state: PoolState, pool: Pool) => recordFailure(failure, pool, state, now)] as const,
+        ),
+        ...worked.map((work) => [work.pool, (state: PoolState) => withProgress(state, batch, work)] as const),
+      ];
+      return changes.reduce((record, [name, change]) => {
+        const pool = own(pools, name);
+        return pool ? withState(record, name, (state) => change(state, pool)) : record;
       }, stored);
     });
   }
-  await release(context, () => true);
+  await release(context, (lock) => !isInFlight(lock, inFlight));
   return null;
 }
 

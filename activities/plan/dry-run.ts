@@ -7,14 +7,14 @@ import { lowersCount } from '../../domain/pool/count.ts';
 import { pinnedIds } from '../../domain/pool/images.ts';
 import { candidatesFor, noServerFor, type Placement } from '../../domain/pool/placement.ts';
 import { stateOf } from '../../domain/pool/record.ts';
-import { planManualRun } from '../locks/acquire.ts';
+import { operationFor, planManualRun } from '../locks/acquire.ts';
 import { journalFor, snapshotFor } from '../locks/claim.ts';
 import { viewOf } from '../locks/owned.ts';
 import type { ObservedCluster } from '../observe/cluster.ts';
 import { checkRetirement } from '../retire/preflight.ts';
 import type { Context } from '../runtime/context.ts';
 import { warnOfClosedGates } from './closed-gates.ts';
-import { type DryRun, type NewHostSource, wouldDo } from './would-do.ts';
+import { type DryRun, type NewHostSource, wouldDo, wouldDoInPlace } from './would-do.ts';
 
 /** Throws as the create would, if there is nothing to order. */
 export function placementFor(
@@ -50,22 +50,30 @@ export async function dryRun(
   };
   if (purpose.to === 'add') return wouldDo({ pool, newHost: source(), count: recount(+1) });
 
+  const operation = operationFor(purpose);
   const inherited = inventory.locks.find(({ host }) => host === purpose.host)?.journal;
   const view = viewOf(
     context.run.cluster,
     purpose.host,
-    snapshotFor(observed, purpose),
+    snapshotFor(observed, { ...purpose, operation }),
     journalFor(context, observed, purpose, inherited, 'another'),
   );
+  if (operation && inherited?.operation?.is === operation)
+    return [`finish the ${operation} of ${purpose.host} that an earlier run began`];
   const found = await checkRetirement(context, view, {
     ...consent,
     before: purpose.to === 'replace' ? 'replacing' : 'retiring',
   });
-  if (found.member) await warnOfClosedGates(context, pool);
+  if (found.member) await warnOfClosedGates(context, view.pool);
+  const oldHost = { host: purpose.host, node: purpose.node, preflight: found };
+  if (operation) {
+    const architecture = inventory.presentHosts.find((each) => each.name === purpose.host)?.server.architecture;
+    return wouldDoInPlace(operation, view.pool, oldHost, architecture && view.snapshot.images[architecture]);
+  }
   return wouldDo({
     pool,
     newHost: source(found.onlyIn, purpose.serverId),
-    oldHost: { host: purpose.host, node: purpose.node, preflight: found },
+    oldHost,
     count: !newHost && !args.keepCount && lowersCount(inventory, purpose.host) ? recount(-1) : undefined,
   });
 }

@@ -3,78 +3,121 @@ import { Failure, type Problem } from '../../contract/failures.ts';
 import type { ConvergeReport } from '../../contract/results.ts';
 import { specChanges } from '../../contract/spec/changes.ts';
 import { withDefaults } from '../../contract/spec/defaults.ts';
-import { assertHooksAllowed } from '../../contract/spec/hook-access.ts';
+import type { ClusterRecord } from '../../contract/stored/record.ts';
+import type { Revision } from '../../contract/stored/revisions.ts';
+import { capped, messageOf } from '../../contract/text/words.ts';
+import { withoutSetbacks } from '../../domain/plan/back-off.ts';
 import { incompletePlan, limitsExceeded, overLimit, unconfirmedOverwrite } from '../../domain/plan/refusals.ts';
 import { proposalWarnings } from '../../domain/plan/warnings.ts';
 import { overwrites } from '../../domain/pool/count.ts';
 import { currentSpec } from '../../domain/pool/current-spec.ts';
 import type { PinRequest } from '../../domain/pool/images.ts';
 import { withState } from '../../domain/pool/record.ts';
+import { lostImages, revisionReports, revisionsUpTo, withRevision } from '../../domain/pool/revisions.ts';
 import { untilNoConflict } from '../../http/conflict.ts';
 import { assertFeasible } from '../observe/catalogue.ts';
 import { observeCluster, type ObservedCluster } from '../observe/cluster.ts';
-import { openCluster } from '../observe/identity.ts';
 import type { Context } from '../runtime/context.ts';
+import { requesterOf } from '../runtime/requester.ts';
 import { planFrom, type Planned, summarizePlan } from './summary.ts';
+import { openWishedCluster, type Wished, withWishedRestart } from './wishes.ts';
 
 const MOST_REPORTED_CHANGES = 200;
 
-/** Adds what only a given spec has: how it differs from the stored one, and what is wrong or surprising about that. */
+/** Adds what only a new spec or count has: how it differs from what is stored, and what is wrong or surprising about that. */
 function withComparison(
   report: ConvergeReport,
-  { cluster }: ObservedCluster,
+  { cluster, before }: Wished,
   { input, plan }: Planned,
   exceeded: readonly Problem[],
 ): ConvergeReport {
-  const stored = cluster.stored?.record;
-  const changes = stored ? specChanges(currentSpec(stored), cluster.record.spec) : [];
+  const changes = before ? specChanges(currentSpec(before), currentSpec(cluster.record)) : [];
   const isRepeat = (warning: string): boolean => exceeded.some(({ message }) => warning.startsWith(message));
+  const retired = Object.keys(cluster.record.retired);
   return {
     ...report,
     status: exceeded.length > 0 ? 'NotConverged' : report.status,
     problems: [...exceeded, ...report.problems],
     warnings: [
-      ...proposalWarnings(plan.steps, input, { changes, nodes: cluster.nodes }),
+      ...proposalWarnings(plan.steps, input, { changes, nodes: cluster.nodes, retired }),
       ...report.warnings.filter((warning) => !isRepeat(warning)),
     ],
-    overwrites: overwrites(stored, cluster.spec),
-    ...(stored && { specChanges: changes.slice(0, MOST_REPORTED_CHANGES) }),
+    ...(before && { specChanges: changes.slice(0, MOST_REPORTED_CHANGES) }),
   };
 }
 
+function assertImagesResolved(
+  { catalogue, record }: ObservedCluster,
+  { refreshImages }: Proposal,
+  undoneTo?: Revision,
+): void {
+  const unresolved = [...catalogue.createsBlocked.values()].find(({ type }) => type === 'ImageResolutionFailed');
+  if (unresolved && (refreshImages || undoneTo))
+    throw new Failure(unresolved.type, `${unresolved.message} Nothing was stored.`);
+  const lost = undoneTo ? lostImages(undoneTo, record) : [];
+  if (lost.length === 0) return;
+  throw new Failure(
+    'ImageResolutionFailed',
+    `Revision ${undoneTo?.revision} pins ${capped(lost)}, which can no longer be used. Nothing was stored.`,
+    'Choose another revision with --to-revision, or apply a spec that names an image which exists.',
+  );
+}
+
+/** Undefined leaves the stored revisions as they are. Some that cannot be read keep no spec from being applied. */
+async function revisionsAfter(
+  context: Context,
+  { cluster: { stored }, undoneTo }: Wished,
+  record: ClusterRecord,
+  { message, run }: Proposal,
+): Promise<Revision[] | undefined> {
+  let earlier: Revision[];
+  try {
+    earlier = stored?.readRevisions() ?? [];
+  } catch (error) {
+    context.warn(`${messageOf(error)} This change gets no revision.`);
+    return undefined;
+  }
+  return withRevision(revisionsUpTo(stored?.record, earlier), record, {
+    at: run.startedAt,
+    by: await requesterOf(context),
+    message: message ?? (undoneTo && `Undo to revision ${undoneTo.revision}`),
+    run: context.run.holder.firstRunId,
+  });
+}
+
 /**
- * Plans for what the operator gave: a spec, an approval or a refresh. Unless this is a dry run, or a guard refuses, that
- * is then stored. The write is a compare and swap, so every guard has judged the record that it replaces. No lock is
- * needed: a rollout sees it at its next batch.
+ * Plans for what the operator gave: see wishes.ts, and an approval or a refresh. Unless this is a dry run, or a guard
+ * refuses, that is then stored. The write is a compare and swap, so every guard has judged the record that it replaces.
+ * No lock is needed: a rollout sees it at its next batch.
  */
 export function propose(context: Context, proposal: Proposal): Promise<Proposed> {
-  const { spec, refreshImages, dryRun, overwrite = true, run } = proposal;
+  const { refreshImages, dryRun, overwrite = true, include, run } = proposal;
+  const hasSpec = proposal.spec !== undefined || proposal.undo !== undefined;
+  const released = run.brakes === 'released';
   return untilNoConflict(async () => {
-    const cluster = await openCluster(context, spec);
-    if (spec !== undefined) assertHooksAllowed(spec);
-    const released = run.brakes === 'released';
+    const wished = await openWishedCluster(context, proposal);
+    const { cluster, before, undoneTo } = wished;
     const pools = Object.keys(cluster.spec.pools);
     if (released)
-      cluster.record = pools.reduce(
-        (record, pool) => withState(record, pool, () => ({ halted: undefined, backoff: {} })),
-        cluster.record,
-      );
+      cluster.record = pools.reduce((record, pool) => withState(record, pool, withoutSetbacks), cluster.record);
     // A new spec approves rolling to moved image pins. A spec that only restores a lost record does not.
-    const consents = released || (spec !== undefined && cluster.stored !== undefined);
+    const consents = released || (hasSpec && cluster.stored !== undefined);
     const consent: PinRequest['consent'] = refreshImages ? 'refresh' : consents ? 'approve' : 'none';
-    const observed = await observeCluster(context, cluster, pools, consent);
-    if (spec !== undefined) await assertFeasible(context, cluster, observed.catalogue);
-    const unresolved = [...observed.catalogue.createsBlocked.values()].find(
-      ({ type }) => type === 'ImageResolutionFailed',
-    );
-    if (refreshImages && unresolved) throw new Failure(unresolved.type, `${unresolved.message} Nothing was stored.`);
 
-    const planned = await planFrom(context, observed, run);
+    const observed = await withWishedRestart(context, await observeCluster(context, cluster, pools, consent), proposal);
+    if (hasSpec) await assertFeasible(context, cluster, observed.catalogue);
+    assertImagesResolved(observed, proposal, undoneTo);
+
+    const planned = await planFrom(context, observed, run, { withHolds: include?.includes('holds') });
     const summary = await summarizePlan(context, observed, planned, dryRun);
-    const exceeded =
-      spec === undefined ? [] : limitsExceeded(cluster.stored?.record, planned.input, observed.catalogue);
-    const report = spec === undefined ? summary.report : withComparison(summary.report, observed, planned, exceeded);
+    const isCompared = hasSpec || proposal.scale !== undefined;
+    const exceeded = isCompared ? limitsExceeded(before, planned.input, observed.catalogue) : [];
+    const report = isCompared ? withComparison(summary.report, wished, planned, exceeded) : summary.report;
+    if (hasSpec) report.overwrites = overwrites(before, cluster.record);
+    if (undoneTo) report.toRevision = undoneTo.revision;
     if (proposal.includeSpec) report.spec = withDefaults(currentSpec(cluster.record));
+    if (include?.includes('revisions') && cluster.stored)
+      report.revisions = revisionReports(revisionsUpTo(cluster.stored.record, cluster.stored.readRevisions()));
     // Later batches cannot compare with the previous spec, so the comparison's warnings go into the run's status now.
     if (!dryRun) context.warn(...report.warnings.filter((warning) => !summary.report.warnings.includes(warning)));
 
@@ -84,7 +127,11 @@ export function propose(context: Context, proposal: Proposal): Promise<Proposed>
       unconfirmedOverwrite(report.overwrites, overwrite);
     const approved = run.approved && new Set(run.approved);
     const unapproved = approved ? report.destructive.filter((id) => !approved.has(id)) : [];
-    if (!dryRun && !refusal && unapproved.length === 0) await context.store.swapRecord(cluster.stored, observed.record);
+    if (!dryRun && !refusal && unapproved.length === 0) {
+      const mayDiffer = hasSpec || consent !== 'none';
+      const revisions = mayDiffer ? await revisionsAfter(context, wished, observed.record, proposal) : undefined;
+      await context.store.swapRecord(cluster.stored, observed.record, revisions);
+    }
     return { ...summary, report, unapproved, refusal };
   });
 }

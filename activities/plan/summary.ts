@@ -4,12 +4,14 @@ import { present } from '../../contract/lookup.ts';
 import { MOST_REPORTED_STEPS, reported, statusOf } from '../../contract/report.ts';
 import type { ConvergeReport } from '../../contract/results.ts';
 import { describeHookFaults } from '../../contract/spec/hook-access.ts';
+import { poolDuring } from '../../domain/disruption/gates.ts';
 import { isControlPlane } from '../../domain/host/hosts.ts';
 import { spendingOf } from '../../domain/plan/cost.ts';
-import { gaugesOf, hostReports } from '../../domain/plan/host-report.ts';
+import { gaugesOf, hostReports, otherNodeReports } from '../../domain/plan/host-report.ts';
 import { stepsOverLimit, whyOverLimit } from '../../domain/plan/limits.ts';
 import { plan } from '../../domain/plan/planner.ts';
-import { isDestructive, type Plan, type PlanInput } from '../../domain/plan/types.ts';
+import { rolloutReports } from '../../domain/plan/rollout-report.ts';
+import { isDestructive, isDisruptive, type Plan, type PlanInput } from '../../domain/plan/types.ts';
 import { controlPlaneWarnings } from '../../domain/plan/warnings.ts';
 import { pinnedIds } from '../../domain/pool/images.ts';
 import { lookUp } from '../../http/api-error.ts';
@@ -23,6 +25,7 @@ import { gatesAndHooks } from './would-do.ts';
 
 /** Keeps a report under Temporal's warning size for one payload. */
 const MOST_REPORTED_HOSTS = 1200;
+const MOST_OTHER_NODES = 200;
 
 export interface Planned {
   input: PlanInput;
@@ -33,18 +36,21 @@ export async function planFrom(
   context: Context,
   observed: ObservedCluster,
   run: RunFacts,
-  busy: ReadonlyMap<string, Busy> = new Map(),
+  { busy = new Map(), withHolds = false }: { busy?: ReadonlyMap<string, Busy>; withHolds?: boolean | undefined } = {},
 ): Promise<Planned> {
   const { facts, catalogue } = observed;
   const locked = [...busy].map(([pool, { by }]) => [pool, `Pool ${pool} is held by ${by}.`] as const);
-  const observation = { ...facts.observation, busy: new Map([...facts.observation.busy, ...locked]) };
+  const locks = facts.observation.locks.map((lock) =>
+    run.inFlight?.some(({ id }) => id === lock.step) ? { ...lock, lockedBy: 'this run', isInFlight: true } : lock,
+  );
+  const observation = { ...facts.observation, locks, busy: new Map([...facts.observation.busy, ...locked]) };
   const first = { ...facts, observation, run };
   const draft = plan(first);
   if (!catalogue.prices && stepsOverLimit(draft.steps, facts, catalogue).size > 0) await retryPrices(context, observed);
   const overLimit = stepsOverLimit(draft.steps, facts, catalogue);
-  const disrupts = draft.steps.some(isDestructive);
-  if (!disrupts && overLimit.size === 0) return { input: first, plan: draft };
-  const loads = disrupts ? await observeLoads(context, facts) : observation.loads;
+  const needsLoads = withHolds || draft.steps.some(isDisruptive);
+  if (!needsLoads && overLimit.size === 0) return { input: first, plan: draft };
+  const loads = needsLoads ? await observeLoads(context, facts) : observation.loads;
   const input = { ...first, observation: { ...observation, loads, overLimit } };
   return { input, plan: plan(input) };
 }
@@ -52,8 +58,9 @@ export async function planFrom(
 function gatesAndHooksOf({ input, plan }: Planned): Record<string, string[]> {
   const pools = Object.entries(input.spec.pools).map(([name, pool]) => {
     const steps = plan.steps.filter((step) => step.pool === name);
-    const adds = steps.some(({ action }) => action === 'add' || action === 'replace');
-    return [name, gatesAndHooks(pool, { adds, removes: steps.some(isDestructive) })] as const;
+    const adds = steps.some(({ action }) => action === 'add' || action === 'replace' || action === 'rebuild');
+    const applying = poolDuring(adds || steps.some(isDestructive) ? undefined : 'reboot', pool);
+    return [name, gatesAndHooks(applying, { adds, removes: steps.some(isDisruptive) })] as const;
   });
   return Object.fromEntries(pools.filter(([, lines]) => lines.length > 0));
 }
@@ -65,7 +72,7 @@ export async function summarizePlan(
   dryRun: boolean,
 ): Promise<PlanSummary> {
   for (const [name, pool] of dryRun ? Object.entries(input.spec.pools) : []) {
-    if (plan.steps.some((step) => step.pool === name && isDestructive(step))) await warnOfClosedGates(context, pool);
+    if (plan.steps.some((step) => step.pool === name && isDisruptive(step))) await warnOfClosedGates(context, pool);
   }
   // The plan is reported without costs if the price list cannot be read.
   const prices = observed.catalogue.prices ?? present(await lookUp(context.provider.project.prices()));
@@ -94,7 +101,13 @@ export async function summarizePlan(
     controlPlane: observed.cluster.nodes.filter(isControlPlane).map(({ name }) => name),
     cost: spending.cost,
     buys: spending.buys,
-    ...(dryRun && { hosts: hosts.slice(0, MOST_REPORTED_HOSTS), gatesAndHooks: gatesAndHooksOf({ input, plan }) }),
+    freezes: [...(input.observation.freezes ?? [])],
+    rollouts: rolloutReports(plan, input),
+    ...(dryRun && {
+      hosts: hosts.slice(0, MOST_REPORTED_HOSTS),
+      otherNodes: otherNodeReports((input.observation.otherNodes ?? []).slice(0, MOST_OTHER_NODES)),
+      gatesAndHooks: gatesAndHooksOf({ input, plan }),
+    }),
   };
   return { report, gauges: gaugesOf(plan, hosts), timeouts: input.spec.timeouts };
 }

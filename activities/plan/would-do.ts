@@ -4,14 +4,17 @@ import { Failure } from '../../contract/failures.ts';
 import type { GateStage, HookStage } from '../../contract/spec/disruption.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import { capped } from '../../contract/text/words.ts';
+import type { InPlaceOperation } from '../../contract/values.ts';
 import { describeGate, gatesBefore } from '../../domain/disruption/gates.ts';
 import type { Candidate, Placement } from '../../domain/pool/placement.ts';
 import {
   GATE_TIMES,
   type RetireStep,
   retireSteps,
+  stepsBeforeOperation,
   stepsBeforeReplacement,
 } from '../../workflows/decisions/host-steps.ts';
+import { type ActStep, actSteps, type ProofStep, proofSteps } from '../../workflows/decisions/in-place-steps.ts';
 
 /** Where the new host comes from. */
 export type NewHostSource = { is: 'kept'; host: string } | ({ is: 'ordered' } & Placement);
@@ -101,6 +104,34 @@ export function wouldDo({ pool, newHost, oldHost, count }: DryRun): string[] {
     // A host that has been fenced already is only checked again.
     ...last.filter((line) => !first.includes(line)),
     ...(count ? [`change the count of pool ${count.pool} from ${count.from} to ${count.to}`] : []),
+  ];
+}
+
+export function wouldDoInPlace(
+  operation: InPlaceOperation,
+  pool: Pool,
+  oldHost: NonNullable<DryRun['oldHost']>,
+  image: number | undefined,
+): string[] {
+  const { host, node, preflight } = oldHost;
+  const leave = `take ${host} out of its load balancers`;
+  const lines: Record<(ActStep | ProofStep)['do'], string[]> = {
+    'leave-load-balancers': [leave],
+    reboot: [`reboot server ${host}`],
+    'await-reboot': ['wait for a new boot ID'],
+    'shut-down': [...(preflight.inLoadBalancer ? [leave] : []), `shut server ${host} down`],
+    'delete-node': preflight.node.is === 'present' ? [`delete node ${node}`] : [],
+    rebuild: [`rebuild server ${host} from image ${image}, which wipes its disk`],
+    'await-ready': [`wait for ${node} to pass the readiness gate`],
+    'run-hooks': hookLines(pool, 'postJoin'),
+  };
+  return [
+    ...linesOf(flattened(stepsBeforeOperation(preflight)), pool, oldHost),
+    ...(preflight.waitingPods ?? []).map(
+      (pod) => `leave pod ${pod} Pending until the host is back, as its data is there`,
+    ),
+    ...[...actSteps(operation, preflight), ...proofSteps(operation, true)].flatMap((step) => lines[step.do]),
+    `put ${node} back in service`,
   ];
 }
 

@@ -1,18 +1,14 @@
 // Orders one candidate from the provider, with all that a server needs before it can be created.
 import { LABEL } from '../../contract/stored/labels.ts';
 import { messageOf } from '../../contract/text/words.ts';
-import { joinVersion } from '../../domain/bootstrap/k3s-version.ts';
-import { renderUserData } from '../../domain/bootstrap/user-data.ts';
-import { digestLabels, templateOf } from '../../domain/host/drift.ts';
+import { digestLabels, sshKeysLabel, templateOf } from '../../domain/host/drift.ts';
 import { ownerLabels } from '../../domain/host/hosts.ts';
-import { ipFamiliesOf } from '../../domain/host/node-addresses.ts';
 import type { Candidate } from '../../domain/pool/placement.ts';
-import { NODES } from '../../kubernetes/kinds.ts';
 import { type CreateRefusal, refusalOf } from '../../providers/errors.ts';
 import type { ServerOrder } from '../../providers/provider.ts';
 import type { LockedHost } from '../locks/owned.ts';
 import type { Context } from '../runtime/context.ts';
-import { joinTokenFor } from './join-token.ts';
+import { userDataFor } from './user-data.ts';
 import { prepareVolumes } from './volumes.ts';
 
 export type Order =
@@ -20,11 +16,10 @@ export type Order =
 
 async function requestFor(context: Context, host: LockedHost, candidate: Candidate): Promise<ServerOrder> {
   const { spec, pool, snapshot, journal } = host;
-  const k3sVersion = joinVersion(spec.k3s.version, await context.kube.version());
-  const ipFamilies = ipFamiliesOf(await context.kube.list(NODES));
-  const token = await joinTokenFor(context, host);
-  const volumes = await prepareVolumes(context, host, candidate.location);
-  const { secretFiles } = context.connection;
+  const { userData, k3sVersion, volumes } = await userDataFor(context, host, () =>
+    prepareVolumes(context, host, candidate.location),
+  );
+  const template = templateOf(spec, pool, snapshot.images);
   return {
     name: host.name,
     type: candidate.type,
@@ -33,26 +28,17 @@ async function requestFor(context: Context, host: LockedHost, candidate: Candida
     labels: {
       ...pool.serverLabels,
       ...ownerLabels(host.identity, snapshot.pool),
-      ...digestLabels(templateOf(spec, pool, snapshot.images), k3sVersion),
+      ...digestLabels(template, k3sVersion),
+      ...sshKeysLabel(template),
       ...(journal.replaces && { [LABEL.replaces]: String(journal.replaces) }),
       ...(journal.attempt && { [LABEL.attempt]: String(journal.attempt) }),
       ...(snapshot.scaleUp && { [LABEL.scaleUp]: 'true' }),
+      ...(snapshot.ahead && { [LABEL.ahead]: 'true' }),
       ...(snapshot.repairs && { [LABEL.repairs]: String(snapshot.repairs) }),
       [LABEL.image]: String(candidate.image),
       [LABEL.state]: 'joining',
     },
-    userData: renderUserData({
-      spec,
-      poolName: snapshot.pool,
-      pool,
-      host: host.name,
-      k3sVersion,
-      token,
-      networkRange: snapshot.network.range,
-      ipFamilies,
-      volumes,
-      secretFiles,
-    }),
+    userData,
     network: { id: snapshot.network.id, subnet: pool.subnet },
     publicNet: pool.publicNet,
     firewalls: snapshot.firewalls,

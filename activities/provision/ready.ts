@@ -1,9 +1,11 @@
 // Rule 1: the readiness gate, and making a host that has passed it a member.
 import prettyMs from 'pretty-ms';
 import { Failure } from '../../contract/failures.ts';
+import { ANNOTATION } from '../../contract/stored/annotations.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { capped, qualified } from '../../contract/text/words.ts';
 import { pendingPlans, upgradePods } from '../../domain/disruption/system-upgrade.ts';
+import { withoutCordon } from '../../domain/host/boot.ts';
 import { assertOurWorker, isAlive, isEstablished, isJoining, isNodeOf } from '../../domain/host/hosts.ts';
 import {
   extendReadyPeriod,
@@ -20,7 +22,7 @@ import { untilNoConflict } from '../../http/conflict.ts';
 import { CSI_NODES, WORKLOADS } from '../../kubernetes/kinds.ts';
 import { changesOfNode, changesOfPodsOn } from '../../kubernetes/kube.ts';
 import { changeCount } from '../count.ts';
-import { applyNodeSettings, markMember } from '../inline-steps.ts';
+import { applyNodeSettings, updateNode } from '../inline-steps.ts';
 import { LockedHost } from '../locks/owned.ts';
 import { lookUpHost, lookUpNode, lookUpServer } from '../observe/host.ts';
 import { readUpgradePlans } from '../observe/maintenance.ts';
@@ -50,6 +52,7 @@ export async function awaitReady(context: Context, args: { host: string }, check
   const { stable } = host.spec.timeouts;
   const name = host.nodeName;
   const watch = [changesOfNode(name), changesOfPodsOn(name)];
+  const { operation } = host.journal;
   let readyPeriod = checkpoint as ReadyPeriod | undefined;
 
   /** Without a provider ID, only the server's addresses tell that a Node of this name is this server's. */
@@ -79,6 +82,14 @@ export async function awaitReady(context: Context, args: { host: string }, check
     return unmet.length > 0 || (await isThisServer(node)) ? unmet : ["its addresses are not the server's"];
   }
 
+  /** A replacement that was bought ahead has passed this gate. When its turn comes, its time as Ready still counts. */
+  function earlierPeriod(node: Node, now: number): ReadyPeriod | undefined {
+    const transition = node.ready.since;
+    const hasPassed = host.snapshot.ahead && ANNOTATION.member in node.annotations && transition !== undefined;
+    // A condition's time is cut to seconds.
+    return hasPassed ? { since: Math.min(now, transition + 1000), seenAt: now, transition } : undefined;
+  }
+
   /** An upgrade that has begun gets a `timeouts.ready` of its own, however long the host has queued for it. */
   async function isUpgradeUnderWay(): Promise<boolean> {
     const starts = upgradePods(await context.kube.podsOn(name)).map((pod) => pod.created);
@@ -105,11 +116,13 @@ export async function awaitReady(context: Context, args: { host: string }, check
     // Labels that a kubelet may not set come first, as a DaemonSet may select by them.
     const node = await untilNoConflict(async () => {
       const found = await lookUpNode(context, host);
-      return found?.ready.status ? applyNodeSettings(host, found, 'joining') : found;
+      const settled = found?.ready.status ? await applyNodeSettings(host, found, 'joining') : found;
+      return settled && operation?.is === 'reboot' ? withoutCordon(settled, operation.taints) : settled;
     });
     const unmet = node ? await unmetOn(node, deadline === 'passed' ? 'with-hints' : 'without-hints') : [];
     const now = Date.now();
-    const extended = node && unmet.length === 0 ? extendReadyPeriod(readyPeriod, node, now) : undefined;
+    const extended =
+      node && unmet.length === 0 ? extendReadyPeriod(readyPeriod ?? earlierPeriod(node, now), node, now) : undefined;
     readyPeriod = typeof extended === 'object' ? extended : undefined;
     if (!node) {
       const message = deadline === 'passed' ? notJoined(name) : `The Node of ${name} has yet to register.`;
@@ -150,6 +163,6 @@ export async function admit(context: Context, args: { host: string; count: 'rais
     await host.writeProvider(({ servers }) =>
       servers.setLabels(server.id, { ...server.labels, [LABEL.state]: 'member' }),
     );
-  await markMember(context, host);
+  await updateNode(context, host, 'member');
   return null;
 }

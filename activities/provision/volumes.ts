@@ -8,7 +8,7 @@ import { hasReason } from '../../providers/errors.ts';
 import type { LockedHost } from '../locks/owned.ts';
 import type { Context } from '../runtime/context.ts';
 
-function volumesOf(context: Context, host: LockedHost): Promise<Volume[]> {
+export function poolVolumesOf(context: Context, host: LockedHost): Promise<Volume[]> {
   if (host.pool.volumes.length + host.snapshot.volumes.length === 0) return Promise.resolve([]);
   return context.provider.volumes.list({ [LABEL.clusterUid]: host.identity.clusterUid, [LABEL.host]: host.name });
 }
@@ -23,7 +23,7 @@ async function deleteVolume(context: Context, host: LockedHost, { id, name }: Vo
  * not deleted, since cloud-init may have written to them.
  */
 export async function passOnVolumes(context: Context, host: LockedHost, successor: string): Promise<void> {
-  for (const volume of await volumesOf(context, host)) {
+  for (const volume of await poolVolumesOf(context, host)) {
     const wanted = host.pool.volumes.find((each) => isVolumeFor(volume, each));
     const isUsable = wanted?.reclaimPolicy === 'Retain' && volume.format === wanted.format;
     if (!isUsable || volume.attachedTo !== undefined || !host.snapshot.locations.includes(volume.location)) continue;
@@ -43,7 +43,7 @@ export async function prepareVolumes(
   host: LockedHost,
   location: string,
 ): Promise<(PoolVolume & Volume)[]> {
-  const existing = await volumesOf(context, host);
+  const existing = await poolVolumesOf(context, host);
   const isFor = (volume: Volume, wanted: PoolVolume): boolean =>
     isVolumeFor(volume, wanted) && volume.location === location;
   for (const volume of existing.filter((each) => !host.pool.volumes.some((wanted) => isFor(each, wanted)))) {
@@ -82,7 +82,7 @@ export async function prepareVolumes(
 export async function disposeOfVolumes(context: Context, host: LockedHost): Promise<string[]> {
   const { stage, blank, serverId } = host.journal;
   const pending: string[] = [];
-  for (const volume of await volumesOf(context, host)) {
+  for (const volume of await poolVolumesOf(context, host)) {
     const retain = (reason: string): number =>
       context.notes.retained.push({ kind: 'volume', name: volume.name, id: volume.id, reason });
     const isUnused = (blank || stage === 'preparing') && !(LABEL.inherited in volume.labels);

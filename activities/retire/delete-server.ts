@@ -1,6 +1,7 @@
 // Deletes a server, and waits until it is absent.
 import type { ShutdownResult } from '../../contract/activities/retire.ts';
 import { Failure } from '../../contract/failures.ts';
+import type { InPlaceOperation } from '../../contract/values.ts';
 import { assertOurWorker } from '../../domain/host/hosts.ts';
 import type { Server } from '../../domain/objects/cloud.ts';
 import type { Node } from '../../domain/objects/kubernetes.ts';
@@ -15,9 +16,15 @@ import { blocked, type Blocked, DONE, type Probe, providerPolling } from '../run
 /** The shutdown's ownership check is reused if it is younger than this. That saves one request. */
 const FRESH_MS = 1000;
 
+/** Hetzner protects a server from both at once. */
+export function assertUnprotected(server: Server, operation: InPlaceOperation | undefined): void {
+  if (server.protected)
+    throw new Failure('Protected', `Server ${server.name} is protected from ${operation ? 'a rebuild' : 'deletion'}.`);
+}
+
 export function assertDeletable(host: LockedHost, server: Server, node?: Node): void {
   assertOurWorker(server, node, host.identity);
-  if (server.protected) throw new Failure('Protected', `Server ${server.name} is protected from deletion.`);
+  assertUnprotected(server, host.snapshot.operation);
 }
 
 /** Done only when the server is seen to be absent. */

@@ -2,12 +2,12 @@
 import type { PreflightRequest, PreflightResult } from '../../contract/activities/retire.ts';
 import { Failure } from '../../contract/failures.ts';
 import { budgetsOver, describeBudget } from '../../domain/disruption/budgets.ts';
-import { cannotBeDrained, doNotDisruptReasons, refusalFor, workloadOf } from '../../domain/disruption/drain.ts';
+import { doNotDisruptReasons } from '../../domain/disruption/do-not-disrupt.ts';
+import { cannotBeDrained, refusalFor, workloadOf } from '../../domain/disruption/drain.ts';
 import { hostPathWarnings } from '../../domain/disruption/host-data.ts';
 import { drainScope, whyAwaited } from '../../domain/disruption/pinned-pods.ts';
-import type { Node, Pod } from '../../domain/objects/kubernetes.ts';
+import type { Claim, Node, Pod } from '../../domain/objects/kubernetes.ts';
 import { BUDGETS } from '../../kubernetes/kinds.ts';
-import type { Claim } from '../../domain/objects/kubernetes.ts';
 import type { HostView } from '../locks/owned.ts';
 import type { Context } from '../runtime/context.ts';
 import { placeOf } from './pods.ts';
@@ -32,28 +32,31 @@ export async function checkDrain(
   context: Context,
   host: HostView,
   { node, pods }: { node: Node | undefined; pods: Pod[] },
-  request: PreflightRequest & Pick<PreflightResult, 'fence' | 'onlyIn'> & { discarded: readonly Claim[] },
+  request: PreflightRequest &
+    Pick<PreflightResult, 'fence' | 'onlyIn'> & { discarded: readonly Claim[]; waiting: readonly Pod[] },
 ): Promise<void> {
   const { drain, locations } = host.pool;
   const place = placeOf(host, node);
   const { movable, awaited } = drainScope(place, pods, drain);
   const isReplacing = request.before === 'replacing';
-  const refusals: string[] = isReplacing ? doNotDisruptReasons(node, pods) : [];
-  context.warn(...hostPathWarnings(place.name, pods, host.pool));
+  const { operation } = host.snapshot;
+  const isRenewal = isReplacing || operation !== undefined;
+  const refusals: string[] = isRenewal ? doNotDisruptReasons(node, pods, Date.now()) : [];
+  context.warn(...hostPathWarnings(place.name, pods, host.pool, operation));
   if (request.fence === 'no') {
     const obstacles = await controllerObstacles(context, place, pods, drain);
     context.warn(...obstacles.warnings);
     refusals.push(...movable.flatMap((pod) => refusalFor(pod, drain) ?? []), ...obstacles.refusals);
     // An operator, such as a database's, may remove these pods after the cordon. A removal waits to see; a roll would
-    // have bought a server for nothing.
-    if (isReplacing) refusals.push(...awaited.map(whyAwaited));
+    // have bought a server for nothing, and a host that is to come back gives that operator no reason.
+    if (isRenewal) refusals.push(...awaited.map(whyAwaited));
   }
   // Controllers may still be labelling a replacement that has joined. The drain asks before each eviction, and waits.
   if (request.replacement === undefined) {
     const wanted = request.onlyIn === undefined ? locations : [request.onlyIn];
     const fit = await relocationObstacles(context, host, {
       node: place.name,
-      pods: movable,
+      pods: movable.filter((pod) => !request.waiting.includes(pod)),
       discarded: request.discarded,
       locations: isReplacing ? wanted : [],
     });

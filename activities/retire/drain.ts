@@ -5,10 +5,11 @@ import { capped, qualified } from '../../contract/text/words.ts';
 import { isUsedBy } from '../../domain/disruption/data.ts';
 import { podsToMove, workloadId, workloadOf } from '../../domain/disruption/drain.ts';
 import type { Attempts } from '../../domain/disruption/eviction-attempts.ts';
+import { waitsForHost } from '../../domain/disruption/host-data.ts';
 import { uncordonedBy } from '../../domain/disruption/maintenance.ts';
 import { drainScope, whyAwaited, whyPinned } from '../../domain/disruption/pinned-pods.ts';
 import { cordonOf, isDead } from '../../domain/host/hosts.ts';
-import type { Claim, Node, Pod } from '../../domain/objects/kubernetes.ts';
+import type { Claim, Node, PersistentVolume, Pod } from '../../domain/objects/kubernetes.ts';
 import { ATTACHMENTS, BUDGETS, PODS } from '../../kubernetes/kinds.ts';
 import { changesOfNode, changesOfPodsOn, type Watch } from '../../kubernetes/kube.ts';
 import { LockedHost } from '../locks/owned.ts';
@@ -56,6 +57,7 @@ export async function drain(context: Context, request: DrainRequest, lastCheckpo
   let serverSeenAt = 0;
   let isOverdue = false;
   let toDelete: Claim[] | undefined;
+  let kept: PersistentVolume[] = [];
 
   function waitFor(reasons: string[], ...watch: Watch[]): Blocked {
     const message = `The drain of ${name} ${isOverdue ? 'is blocked' : 'waits'}: ${capped(reasons, 3, '; ')}.`;
@@ -85,6 +87,7 @@ export async function drain(context: Context, request: DrainRequest, lastCheckpo
     if (toDelete?.length === 0) return toDelete;
     const data = await readHostData(context, host, node, request.data);
     assertNoDataAtRisk(name, data);
+    kept = data.kept;
     const unused = data.discardable.filter((claim) => !isUsedBy(claim, toMove));
     await deleteClaims(context, host, unused);
     return (toDelete = data.discardable);
@@ -109,6 +112,11 @@ export async function drain(context: Context, request: DrainRequest, lastCheckpo
     return waitFor(await evict(context, host, round, state), { kind: BUDGETS }, ...(surges ? movedPods() : []));
   }
 
+  /** Such a workload is waited for once the host is back in service. */
+  function needsHostBack({ prospect, pending }: Shortfall): boolean {
+    return prospect === 'unschedulable' && pending.every((pod) => waitsForHost(pod, kept));
+  }
+
   /** The shortfalls that are worth waiting for. */
   async function stillAwaited(all: readonly Shortfall[]): Promise<Shortfall[]> {
     const pending = all.flatMap((each) => each.pending);
@@ -117,7 +125,8 @@ export async function drain(context: Context, request: DrainRequest, lastCheckpo
       pendingJudgedAt = Date.now();
     }
     const short = all.filter(
-      ({ prospect }) => prospect !== 'unschedulable' || host.pool.drain.unschedulable === 'block',
+      (each) =>
+        each.prospect !== 'unschedulable' || (host.pool.drain.unschedulable === 'block' && !needsHostBack(each)),
     );
     // The Kubernetes operator that owns such a workload may have moved too, so its time begins when all others are
     // back.
@@ -143,11 +152,13 @@ export async function drain(context: Context, request: DrainRequest, lastCheckpo
       ignored.includes(pod) ? `is pinned to ${name}` : `came to ${name} despite its cordon`;
     context.warn(
       ...podsToMove(pods).map((pod) => `Pod ${qualified(pod)} ${why(pod)}, and stops with it.`),
-      ...short.map(({ moved, prospect }) =>
-        prospect === 'unknown'
-          ? `${workloadId(moved)} has made no pod in place of the one that left ${name}.`
-          : `${workloadId(moved)} is left with a Pending pod, as drain.unschedulable allows.`,
-      ),
+      ...short
+        .filter((each) => !needsHostBack(each))
+        .map(({ moved, prospect }) =>
+          prospect === 'unknown'
+            ? `${workloadId(moved)} has made no pod in place of the one that left ${name}.`
+            : `${workloadId(moved)} is left with a Pending pod, as drain.unschedulable allows.`,
+        ),
     );
     return done('drained');
   }
@@ -172,11 +183,11 @@ export async function drain(context: Context, request: DrainRequest, lastCheckpo
     await noteWorkloads(context, host, node, toMove, [...abandoned, ...ignored]);
     const notYetEvicted = toMove.filter((pod) => pod.deleteAt === undefined);
     if (surges) await endSurges(context, host, notYetEvicted);
-    if (toMove.length > 0) return movePods({ node, pods, toMove, discarded, deadline });
+    if (toMove.length > 0) return movePods({ node, pods, toMove, discarded, kept, deadline });
     if (pinned.length > 0) return blockedBy(pinned);
     // A fenced host's pods have stopped, wherever they may run.
     if (request.how === 'delete' && awaited.length > 0)
-      return movePods({ node, pods, toMove: awaited, discarded, deadline });
+      return movePods({ node, pods, toMove: awaited, discarded, kept, deadline });
     return awaited.length > 0 ? waitFor(awaited.map(whyAwaited)) : settle(node, pods, ignored);
   };
 }

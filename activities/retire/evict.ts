@@ -1,16 +1,11 @@
 // Takes pods off a host: by eviction, or from one that is fenced or gone, by deletion.
 import { qualified } from '../../contract/text/words.ts';
-import {
-  describeStopping,
-  doNotDisruptReasons,
-  nextWave,
-  refusalFor,
-  workloadId,
-  workloadOf,
-} from '../../domain/disruption/drain.ts';
+import { doNotDisruptReasons } from '../../domain/disruption/do-not-disrupt.ts';
+import { describeStopping, nextWave, refusalFor, workloadId, workloadOf } from '../../domain/disruption/drain.ts';
 import { afterAttempt, type Attempts, isAskDue, isRetryDue } from '../../domain/disruption/eviction-attempts.ts';
+import { waitsForHost } from '../../domain/disruption/host-data.ts';
 import { leavingNodes, refusalsFor, unschedulablePods } from '../../domain/disruption/relocation.ts';
-import type { Claim, Node, Pod } from '../../domain/objects/kubernetes.ts';
+import type { Claim, Node, PersistentVolume, Pod } from '../../domain/objects/kubernetes.ts';
 import { PODS } from '../../kubernetes/kinds.ts';
 import type { LockedHost } from '../locks/owned.ts';
 import { readClusterState } from '../observe/scheduling-state.ts';
@@ -42,6 +37,8 @@ export interface EvictionRound {
   pods: readonly Pod[];
   toMove: readonly Pod[];
   discarded: readonly Claim[];
+  /** Their pods need no other node, as they wait for this one to come back. */
+  kept: readonly PersistentVolume[];
   deadline: 'ahead' | 'passed';
 }
 
@@ -63,7 +60,7 @@ async function checkEvictions(
     const workload = workloadOf(pod);
     return pod.deleteAt === undefined && pod.owners.length > 0 && !(workload && surged.has(workloadId(workload)));
   };
-  const all = round.toMove.filter(needsPlace);
+  const all = round.toMove.filter((pod) => needsPlace(pod) && !waitsForHost(pod, round.kept));
   if (all.length === 0) return { pods: [...going], reasons: [] };
 
   const cluster = await readClusterState(context, host.spec);
@@ -129,7 +126,7 @@ export async function evict(
   const { node, pods, toMove, deadline } = round;
   const { attempts, surged } = state;
   const objections = [
-    ...doNotDisruptReasons(node, pods),
+    ...doNotDisruptReasons(node, pods, Date.now()),
     ...toMove.flatMap((pod) => refusalFor(pod, host.pool.drain) ?? []),
   ];
   if (objections.length > 0) return objections;

@@ -2,8 +2,9 @@
 import type { GateRequest } from '../../contract/activities/retire.ts';
 import type { Gate } from '../../contract/spec/disruption.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
+import { sameHolder } from '../../contract/stored/lock.ts';
 import { capped } from '../../contract/text/words.ts';
-import { doNotDisruptReasons } from '../../domain/disruption/drain.ts';
+import { doNotDisruptReasons } from '../../domain/disruption/do-not-disrupt.ts';
 import {
   describeGate,
   gatesBefore,
@@ -17,6 +18,7 @@ import type { Node } from '../../domain/objects/kubernetes.ts';
 import { ApiError } from '../../http/api-error.ts';
 import { WORKLOADS } from '../../kubernetes/kinds.ts';
 import { changesOfNode, changesOfPodsOn } from '../../kubernetes/kube.ts';
+import type { Lock } from '../../state/store.ts';
 import { type HostView, LockedHost } from '../locks/owned.ts';
 import { lookUpNode } from '../observe/host.ts';
 import { downAfterMs, readMaintenance } from '../observe/maintenance.ts';
@@ -73,10 +75,14 @@ export async function awaitGates(
       kube.nodes({ [LABEL.cluster]: context.run.cluster, [LABEL.pool]: host.snapshot.pool }),
       context.store.listLocks(),
     ]);
-    return whyPoolUnready(
-      nodes,
-      locks.map(({ state }) => state.journal?.node ?? state.subject),
+    const nodeOf = ({ state }: Lock): string => state.journal?.node ?? state.subject;
+    const notBack = locks.filter(
+      (lock) =>
+        lock.state.journal?.operation &&
+        !sameHolder(lock.state.holder, context.run.holder) &&
+        lock.readSnapshot()?.pool === host.snapshot.pool,
     );
+    return whyPoolUnready(nodes, locks.map(nodeOf), notBack.map(nodeOf));
   }
 
   let maintenanceSince = checkpoint as number | undefined;
@@ -111,7 +117,7 @@ export async function awaitGates(
     if (unfit) return unfit;
     const isDown = isOutOfService(node, await downAfterMs(context, node), Date.now());
     if (node && request.before === 'disrupt') {
-      const reasons = doNotDisruptReasons(node, await kube.podsOn(node.name));
+      const reasons = doNotDisruptReasons(node, await kube.podsOn(node.name), Date.now());
       if (reasons.length > 0) return blocked('DrainBlocked', `${node.name} is held back: ${capped(reasons, 3, '; ')}.`);
       const busy = request.which === 'all' && !isDown && (await awaitMaintenance(node, deadline));
       if (busy) return busy;
@@ -139,7 +145,7 @@ export function awaitDisruptionAllowed({ kube }: Context, { node: name }: { node
   const watch = [changesOfNode(name), changesOfPodsOn(name)];
   return async () => {
     const node = await kube.node(name);
-    const reasons = node ? doNotDisruptReasons(node, await kube.podsOn(name)) : [];
+    const reasons = node ? doNotDisruptReasons(node, await kube.podsOn(name), Date.now()) : [];
     return reasons.length === 0
       ? DONE
       : blocked('DrainBlocked', `${name} is held back: ${capped(reasons, 3, '; ')}.`, { watch });

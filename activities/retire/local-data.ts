@@ -58,6 +58,7 @@ export async function readHostData(
     member: node !== undefined && ANNOTATION.member in node.annotations,
     others: nodes.filter(({ name }) => !going.includes(name)),
     pods,
+    operation: host.snapshot.operation,
   };
   const near = volumes.filter((volume) => localityOf(volume, facts) !== 'elsewhere');
   return { ...judgeHostData(near, await readClaims(context, near), facts, data), volumes };

@@ -7,6 +7,7 @@ import { qualified } from '../../contract/text/words.ts';
 import { isTiedToLocation } from '../../domain/disruption/data.ts';
 import { podsToMove } from '../../domain/disruption/drain.ts';
 import { gatesBefore } from '../../domain/disruption/gates.ts';
+import { waitsForHost } from '../../domain/disruption/host-data.ts';
 import { assertOurWorker, cordonOf, isHealthy, isJoining } from '../../domain/host/hosts.ts';
 import type { Server } from '../../domain/objects/cloud.ts';
 import type { Node } from '../../domain/objects/kubernetes.ts';
@@ -15,6 +16,7 @@ import { afterNextRenewal } from '../observe/heartbeats.ts';
 import { lookUpNode, lookUpServer } from '../observe/host.ts';
 import { forWorkflow } from '../runtime/activity.ts';
 import type { Context } from '../runtime/context.ts';
+import { assertUnprotected } from './delete-server.ts';
 import { checkDrain } from './drain-check.ts';
 import { isNamedByGate } from './gates.ts';
 import { warnOfLostTargets } from './load-balancers.ts';
@@ -55,6 +57,18 @@ async function hookStages(
   return node && (await isNamedByGate(context, host, node)) ? ['preDrain'] : [];
 }
 
+/** Hetzner would refuse it only once the host has been drained, and its Node deleted. */
+async function assertImageFits({ provider }: Context, { pool, snapshot }: HostView, server: Server): Promise<void> {
+  const id = snapshot.images[server.architecture];
+  const image = (await provider.project.images(pool.image)).find((each) => each.id === id);
+  if (!image) throw new Failure('ImageResolutionFailed', `The pinned image ${id} no longer exists.`);
+  if ((image.diskGb ?? 0) > (server.diskGb ?? Infinity))
+    throw new Failure(
+      'InvalidSpec',
+      `Image ${id} needs a disk of ${image.diskGb} GB, and ${server.name} has ${server.diskGb}.`,
+    );
+}
+
 export async function checkRetirement(
   context: Context,
   host: HostView,
@@ -71,7 +85,9 @@ export async function checkRetirement(
 
   // A host in stage `deleting` whose server is absent had its ownership checked before the delete.
   if (server || host.journal.stage !== 'deleting') assertOurWorker(server, node, host.identity);
-  if (server?.protected) throw new Failure('Protected', `Server ${server.name} is protected from deletion.`);
+  const { operation } = host.snapshot;
+  if (server && operation !== 'reboot') assertUnprotected(server, operation);
+  if (server && operation === 'rebuild') await assertImageFits(context, host, server);
   const data = await readHostData(context, host, node, request.data);
   const discards = data.discardable.map(qualified);
   if (!server) return { ...NOTHING_TO_DO, ...lookups, discards };
@@ -95,8 +111,14 @@ export async function checkRetirement(
   }
   const onlyIn = isTied ? server.location : undefined;
   const orphanedPods = !node && podsToMove(pods).length + (host.journal.moved?.length ?? 0) > 0;
+  const waiting = podsToMove(pods).filter((pod) => waitsForHost(pod, data.kept));
   if (node || orphanedPods)
-    await checkDrain(context, host, { node, pods }, { ...request, fence, onlyIn, discarded: data.discardable });
+    await checkDrain(
+      context,
+      host,
+      { node, pods },
+      { ...request, fence, onlyIn, discarded: data.discardable, waiting },
+    );
   if (request.before === 'replacing' && fence !== 'now') await warnOfLostTargets(context, host, server);
   const member = !isJoining(server);
   const hooks = (await hookStages(context, host, member, node)).filter((stage) => host.pool.hooks[stage].length > 0);
@@ -104,7 +126,18 @@ export async function checkRetirement(
     (stage) => gatesBefore(stage, host.pool, member ? 'all' : 'data').length > 0,
   );
   const inLoadBalancer = fence === 'no' && server.loadBalancers.length > 0;
-  return { ...lookups, discards, member, fence, hooks, gates, inLoadBalancer, onlyIn, orphanedPods };
+  return {
+    ...lookups,
+    discards,
+    member,
+    fence,
+    hooks,
+    gates,
+    inLoadBalancer,
+    onlyIn,
+    orphanedPods,
+    ...(operation && { waitingPods: waiting.map(qualified) }),
+  };
 }
 
 export async function runPreflight(

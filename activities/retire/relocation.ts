@@ -20,11 +20,11 @@ export interface RelocationRequest {
 
 export async function relocationObstacles(
   context: Context,
-  { spec, pool }: HostView,
+  { spec, pool, snapshot }: HostView,
   { locations, ...request }: RelocationRequest,
 ): Promise<Obstacles> {
   const cluster = await readRecoveredState(context, spec);
-  const removal = { ...request, cluster, ahead: leavingNodes(cluster.nodes) };
+  const removal = { ...request, cluster, ahead: leavingNodes(cluster.nodes), operation: snapshot.operation };
   const alone = obstaclesToRemoval(removal, pool.drain);
   if (locations.length === 0 || alone.refusals.length + alone.warnings.length === 0) return alone;
   // The run has just planned with this list, so it comes from the cache.

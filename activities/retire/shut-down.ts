@@ -15,7 +15,7 @@ import { assertNoDataAtRisk, readHostData } from './local-data.ts';
 import { placeOf, podsOfHost } from './pods.ts';
 
 /** Hooks and gates may have taken hours since the drain. */
-async function assertStillDrained(
+export async function assertStillDrained(
   context: Context,
   host: LockedHost,
   node: Node | undefined,

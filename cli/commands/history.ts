@@ -1,11 +1,11 @@
-import type { HistoryEntry, HistoryFilter, Outcome } from '../../client/index.ts';
-import { HOST_WORKFLOW } from '../../contract/names.ts';
+import type { HistoryEntry, HistoryFilter } from '../../client/index.ts';
+import { isoTime } from '../../contract/text/words.ts';
 import { EXIT } from '../errors.ts';
-import { type JsonOption, paint, show } from '../output.ts';
+import { type JsonOption, show } from '../output.ts';
 import { withClient } from '../session.ts';
 import { table } from '../table.ts';
-import { type AnyResult, briefly } from '../text/result.ts';
-import { moment, span } from '../text/units.ts';
+import { outcomeCell } from '../text/result.ts';
+import { span } from '../text/units.ts';
 
 export async function run(options: HistoryFilter & JsonOption): Promise<number> {
   const entries = await withClient((client) => client.history(options));
@@ -17,22 +17,11 @@ export async function run(options: HistoryFilter & JsonOption): Promise<number> 
 function rowOf(entry: HistoryEntry): string[] {
   const { type, startedBy, started, ended, outcome } = entry;
   const took = ended ? span(Date.parse(ended) - Date.parse(started)) : '-';
-  return [moment(started), startedBy, runCell(entry), took, outcomeCell(type, outcome)];
+  return [isoTime(started), startedBy, runCell(entry), took, outcomeCell(type, outcome)];
 }
 
 /** An ID that the client made names the type and the target. Any other ID is followed by those. */
 function runCell({ id, type, cluster, target, dryRun }: HistoryEntry): string {
   const unsaid = [dryRun && 'dry-run', type, cluster, target].filter((fact) => fact && !id.includes(fact));
   return unsaid.length > 0 ? `${id} (${unsaid.join(' ')})` : id;
-}
-
-function outcomeCell(type: string, outcome: Outcome): string {
-  switch (outcome.is) {
-    case 'running':
-      return paint('yellow', outcome.phase === 'awaiting-resume' ? 'parked' : 'running');
-    case 'failed':
-      return paint('red', outcome.type);
-    case 'completed':
-      return paint('green', type === HOST_WORKFLOW ? 'done' : briefly(outcome.result as AnyResult));
-  }
 }

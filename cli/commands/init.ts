@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { parseSpecFile } from '../../contract/spec/file.ts';
-import { clusterName } from '../../contract/spec/spec.ts';
+import { clusterName } from '../../contract/spec/values.ts';
 import { describeIssues } from '../../contract/text/issues.ts';
 import { capped, messageOf } from '../../contract/text/words.ts';
 import { type Draft, draftSpec } from '../../domain/adoption/draft.ts';

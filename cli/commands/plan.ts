@@ -10,7 +10,7 @@ export async function run(options: ProposalOptions & JsonOption & { detailedExit
   const { report, failure } = await withClient((client) => dryRunConverge(client, proposal));
   warn(report.warnings);
   if (failure && options.json) throw failure;
-  show(options, report, reportLines);
+  show(options, report, (each) => reportLines(each));
   // The failure's message has the advice, which the report lacks.
   if (failure?.type === 'LimitExceeded') throw failure;
   if (failure) return EXIT.failure;

@@ -2,10 +2,9 @@ import { ClientError, type Fleetwright, type Schedule, scheduleId, type When } f
 import { clusterName, type ClusterOptions } from '../cluster-name.ts';
 import { EXIT, usageError } from '../errors.ts';
 import { dryRunConverge } from '../launch.ts';
-import { type JsonOption, paint, show, warn } from '../output.ts';
+import { type JsonOption, show, warn } from '../output.ts';
 import { withClient } from '../session.ts';
-import { table } from '../table.ts';
-import { moment } from '../text/units.ts';
+import { scheduleTable } from '../text/schedules.ts';
 
 type Options = ClusterOptions & JsonOption & { id?: string; check?: boolean };
 type Times = { every?: string; cron?: string; timeZone?: string };
@@ -23,7 +22,7 @@ export function set(options: Options & Times): Promise<number> {
     const cluster = await clusterName(client, options);
     await tryOut(client, cluster);
     const schedule = await client.schedules.set({ cluster, when, id: options.id, check: options.check });
-    show(options, schedule, (saved) => scheduleTable([saved]));
+    show(options, schedule, (saved) => withLastRun([saved]));
     return EXIT.success;
   });
 }
@@ -31,7 +30,7 @@ export function set(options: Options & Times): Promise<number> {
 export async function list(options: JsonOption & { cluster?: string }): Promise<number> {
   const all = await withClient((client) => client.schedules.list());
   const wanted = all.filter(({ cluster }) => options.cluster === undefined || cluster === options.cluster);
-  show(options, wanted, (schedules) => (schedules.length > 0 ? scheduleTable(schedules) : 'There are no schedules.'));
+  show(options, wanted, (schedules) => (schedules.length > 0 ? withLastRun(schedules) : 'There are no schedules.'));
   return EXIT.success;
 }
 
@@ -62,14 +61,6 @@ async function tryOut(client: Fleetwright, cluster: string): Promise<void> {
   }
 }
 
-function scheduleTable(schedules: Schedule[]): string {
-  const rows = schedules.map(({ id, cluster, check, when, paused, next, lastRun }) => [
-    id,
-    cluster ?? '-',
-    check ? 'check' : 'converge',
-    when,
-    paused ? paint('yellow', 'paused') : moment(next ?? 'never'),
-    lastRun ?? '-',
-  ]);
-  return table(['SCHEDULE', 'CLUSTER', 'DOES', 'WHEN', 'NEXT', 'LAST RUN'], rows);
+function withLastRun(schedules: Schedule[]): string {
+  return scheduleTable(schedules, 'LAST RUN', ({ lastRun }) => lastRun ?? '-');
 }

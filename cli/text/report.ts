@@ -2,13 +2,15 @@
 import { grouped } from '../../contract/collections.ts';
 import type { Problem } from '../../contract/failures.ts';
 import type { ConvergeReport, Cost, Overwrite, Purchase, ReportedStep, SpecChange } from '../../contract/results.ts';
-import { counted } from '../../contract/text/words.ts';
+import { capped, counted } from '../../contract/text/words.ts';
 import { paint, type Style } from '../output.ts';
 import { money } from './units.ts';
 
 const SIGNS: Record<ReportedStep['action'], [sign: string, style: Style]> = {
   add: ['+', 'green'],
   replace: ['±', 'yellow'],
+  rebuild: ['±', 'yellow'],
+  reboot: ['↻', 'cyan'],
   remove: ['-', 'red'],
   update: ['~', 'cyan'],
   forget: ['·', 'dim'],
@@ -16,10 +18,11 @@ const SIGNS: Record<ReportedStep['action'], [sign: string, style: Style]> = {
   sweep: ['·', 'dim'],
 };
 
-export function reportLines(report: ConvergeReport): string[] {
+/** `source` is what the report's changes of the spec come from. */
+export function reportLines(report: ConvergeReport, source = 'The file'): string[] {
   const { specChanges = [], gatesAndHooks = {}, overwrites, problems, cost } = report;
   return [
-    ...(specChanges.length > 0 ? ['The file differs from the stored spec:', ...specChanges.map(changeLine)] : []),
+    ...(specChanges.length > 0 ? [`${source} differs from the stored spec:`, ...specChanges.map(changeLine)] : []),
     ...planLines(report),
     ...Object.entries(gatesAndHooks).flatMap(([pool, lines]) => [
       `For each host of ${pool}, a run would:`,
@@ -30,6 +33,7 @@ export function reportLines(report: ConvergeReport): string[] {
     paint('bold', verdict(report)),
     ...(cost ? [costLine(cost)] : []),
     ...purchaseLines(report),
+    ...aheadLines(report),
   ];
 }
 
@@ -67,7 +71,7 @@ function stepLines(step: ReportedStep, count: number, hasActed: boolean): string
   ];
 }
 
-function changeLine({ field, from = 'unset', to = 'unset' }: SpecChange): string {
+export function changeLine({ field, from = 'unset', to = 'unset' }: SpecChange): string {
   return `  ${field}: ${from} → ${to}`;
 }
 
@@ -80,8 +84,23 @@ function purchaseLines({ buys, plan, cost }: ConvergeReport): string[] {
   return buys.length > 0 ? buys.map(line) : ['Buys no server.'];
 }
 
+export function aheadLines({ rollouts = {} }: ConvergeReport): string[] {
+  return Object.entries(rollouts).flatMap(([pool, { ahead, mostExtra }]) => [
+    ...(mostExtra
+      ? [`Under rollout.ahead, ${pool} has up to ${counted(mostExtra, 'server')} beyond its count meanwhile.`]
+      : []),
+    ...(ahead.length > 0 ? [`Bought ahead for ${pool}: ${counted(ahead.length, 'server')} (${capped(ahead)}).`] : []),
+  ]);
+}
+
 function overwriteLine({ pool, current, file }: Overwrite): string {
-  return `Pool ${pool} was set to ${current} by add-node or delete-host, and the file sets it to ${file}.`;
+  return `Pool ${pool} was set to ${current} by add-node, delete-host or scale, and the file sets it to ${file}.`;
+}
+
+function destruction(destructive: readonly string[]): string {
+  const disks = destructive.filter((id) => id.startsWith('rebuild:')).length;
+  const hosts = `destroying ${counted(destructive.length - disks, 'host')}`;
+  return disks > 0 ? `${hosts} and wiping ${counted(disks, 'disk')}` : hosts;
 }
 
 function verdict({ status, plan, omitted, pools, destructive, specChanges = [] }: ConvergeReport): string {
@@ -89,7 +108,7 @@ function verdict({ status, plan, omitted, pools, destructive, specChanges = [] }
   const state = counts.join(', ') || 'there are no pools';
   switch (status) {
     case 'Drifted':
-      return `Plan: ${counted(plan.length + omitted, 'step')}, destroying ${counted(destructive.length, 'host')}.`;
+      return `Plan: ${counted(plan.length + omitted, 'step')}, ${destruction(destructive)}.`;
     case 'Ready':
       if (specChanges.length > 0) return `The stored spec would change, and no host: ${state}.`;
       return plan.length > 0 ? `Ready: ${state}.` : `No changes: ${state}.`;

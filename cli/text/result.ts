@@ -1,7 +1,11 @@
 // Any run's result in words. Each type's result has a field that no other has.
-import type { DryRunResult, Results, Retained } from '../../contract/results.ts';
+import type { Outcome } from '../../client/history.ts';
+import { HOST_WORKFLOW } from '../../contract/names.ts';
+import type { DryRunResult, Resource, Results, Retained } from '../../contract/results.ts';
 import { byImportance } from '../../contract/status.ts';
+import { describeFreeze, describeRestriction } from '../../contract/text/restrictions.ts';
 import { describeResource } from '../../contract/text/status-text.ts';
+import { paint } from '../output.ts';
 import { reportLines } from './report.ts';
 
 export type AnyResult = Results[keyof Results] | DryRunResult;
@@ -12,9 +16,21 @@ export function resultLines(result: AnyResult): string[] {
     const steps = result.wouldDo.map((step, index) => `  ${index + 1}. ${step}`);
     return [steps.length > 0 ? 'Dry run. A real run would:' : 'Dry run. A real run would do nothing.', ...steps];
   }
+  if ('freezes' in result)
+    return result.freezes.length > 0 ? result.freezes.map(describeFreeze) : ['No rollout is paused.'];
+  if ('hold' in result)
+    return [
+      result.hold ? `${result.node} is held ${describeRestriction(result.hold)}.` : `${result.node} is released.`,
+    ];
+  if ('bootId' in result) return [`Rebooted ${result.node} (boot ID ${result.bootId}).`];
+  if ('image' in result)
+    return [
+      `Rebuilt ${result.node} (server ${result.serverId}) from image ${result.image}.`,
+      ...result.deleted.filter(({ kind }) => kind === 'claim').map(deletedLine),
+    ];
   const kept = 'retained' in result ? result.retained.map(retainedLine) : [];
   if ('outcome' in result) {
-    const deleted = byImportance(result.deleted).map((resource) => `Deleted ${describeResource(resource)}.`);
+    const deleted = byImportance(result.deleted).map(deletedLine);
     return [...(deleted.length > 0 ? deleted : ['Already absent: there was nothing to delete.']), ...kept];
   }
   if ('readySeconds' in result)
@@ -34,9 +50,27 @@ export function briefly(result: AnyResult): string {
   }
   if ('wouldDo' in result || 'readySeconds' in result) return 'passed';
   if ('outcome' in result) return result.outcome;
+  if ('freezes' in result || 'hold' in result) return 'done';
+  if ('bootId' in result) return 'rebooted';
+  if ('image' in result) return 'rebuilt';
   return `added ${'added' in result ? result.added : result.node}`;
+}
+
+function deletedLine(resource: Resource): string {
+  return `Deleted ${describeResource(resource)}.`;
 }
 
 function retainedLine(resource: Retained): string {
   return `Kept ${describeResource(resource)}, as ${resource.reason}.`;
+}
+
+export function outcomeCell(type: string, outcome: Outcome): string {
+  switch (outcome.is) {
+    case 'running':
+      return paint('yellow', outcome.phase === 'awaiting-resume' ? 'parked' : 'running');
+    case 'failed':
+      return paint('red', outcome.type);
+    case 'completed':
+      return paint('green', type === HOST_WORKFLOW ? 'done' : briefly(outcome.result as AnyResult));
+  }
 }

@@ -1,9 +1,16 @@
 // What `fleetwright status` prints.
+import type { Outcome } from '../../client/history.ts';
 import type { ConvergeReport, HistoryEntry, HostReport, Status } from '../../client/index.ts';
+import type { Schedule } from '../../client/schedules.ts';
+import type { OtherNode } from '../../contract/results.ts';
+import { capped, isoTime } from '../../contract/text/words.ts';
 import { paint, type Style } from '../output.ts';
 import { table } from '../table.ts';
-import { planLines, problemLine } from './report.ts';
-import { moment, money, span } from './units.ts';
+import { aheadLines, planLines, problemLine } from './report.ts';
+import { outcomeCell } from './result.ts';
+import { freezeLines } from './rollout.ts';
+import { scheduleTable } from './schedules.ts';
+import { money, span } from './units.ts';
 
 export interface OpenRun extends HistoryEntry {
   /** Null if no worker answered. */
@@ -13,6 +20,12 @@ export interface OpenRun extends HistoryEntry {
 export interface ClusterStatus extends ConvergeReport {
   cluster: string;
   runs: OpenRun[];
+  schedules: ScheduleStatus[];
+}
+
+export interface ScheduleStatus extends Schedule {
+  /** Of `lastRun`. Null if there is none, or Temporal no longer has it. */
+  lastOutcome: Outcome | null;
 }
 
 const STATE_STYLES: Record<HostReport['state'], Style> = {
@@ -24,7 +37,7 @@ const STATE_STYLES: Record<HostReport['state'], Style> = {
 };
 
 export function statusLines(status: ClusterStatus): string {
-  const { cluster, hosts = [], problems, runs, controlPlane, cost } = status;
+  const { cluster, hosts = [], otherNodes = [], problems, runs, schedules, controlPlane, cost } = status;
   const about = [
     `${paint('bold', `Cluster ${cluster}`)} is ${status.status}.`,
     ...(cost ? [`Its workers cost ${money(cost.before, cost.currency)} a month, net.`] : []),
@@ -32,11 +45,16 @@ export function statusLines(status: ClusterStatus): string {
   ];
   const steps = planLines(status);
   const sections = [
+    freezeLines(status).join('\n'),
     about.join(' ').replace(' \n', '\n'),
     poolTable(status),
-    hosts.length > 0 && hostTable(hosts),
+    hosts.length > 0 && [hostTable(hosts), ...hosts.flatMap(holdLines), ...aheadLines(status)].join('\n'),
+    otherNodes.length > 0 && `Nodes that are not ours:\n${otherNodeTable(otherNodes)}`,
     steps.length > 0 && ['The next converge has this to do:', ...steps].join('\n'),
     problems.map(problemLine).join('\n'),
+    schedules.length > 0
+      ? scheduleLines(schedules)
+      : 'No schedule converges this cluster. `fleetwright schedule set --every 10m` makes one.',
     runs.length > 0 ? [runTable(runs), ...runs.flatMap(runNotes)].join('\n') : 'No run is under way.',
   ];
   return sections.filter(Boolean).join('\n\n');
@@ -56,15 +74,49 @@ function hostTable(hosts: HostReport[]): string {
     .map((host) => [
       host.name,
       host.pool,
-      paint(STATE_STYLES[host.state], host.state) + (host.cordoned ? ',cordoned' : ''),
+      [
+        paint(STATE_STYLES[host.state], host.state),
+        host.cordoned && 'cordoned',
+        host.holds?.length && 'held',
+        host.replaces && 'replacement',
+      ]
+        .filter(Boolean)
+        .join(','),
       host.type ?? '-',
       host.location ?? '-',
       host.image ?? '-',
-      host.created === undefined ? '-' : span(Date.now() - host.created),
+      host.created === undefined ? '-' : span(Date.now() - (host.rebuilt ?? host.created)),
       host.drift.join(',') || '-',
       host.monthly?.toFixed(2) ?? '-',
+      host.version ?? '-',
+      host.addresses?.join(',') || '-',
     ]);
-  return table(['HOST', 'POOL', 'STATE', 'TYPE', 'LOCATION', 'IMAGE', 'AGE', 'DRIFT', 'MONTHLY'], rows);
+  return table(
+    ['HOST', 'POOL', 'STATE', 'TYPE', 'LOCATION', 'IMAGE', 'AGE', 'DRIFT', 'MONTHLY', 'VERSION', 'ADDRESSES'],
+    rows,
+  );
+}
+
+function holdLines({ name, holds = [] }: HostReport): string[] {
+  return holds.length > 0 ? [`${name} is left alone, as ${capped(holds, 3, '; ')}.`] : [];
+}
+
+function otherNodeTable(nodes: OtherNode[]): string {
+  const rows = nodes.map(({ name, role, state, version, addresses, created }) => [
+    name,
+    role,
+    paint(STATE_STYLES[state], state),
+    span(Date.now() - created),
+    version || '-',
+    addresses.join(',') || '-',
+  ]);
+  return table(['NODE', 'ROLE', 'STATE', 'AGE', 'VERSION', 'ADDRESSES'], rows);
+}
+
+function scheduleLines(schedules: ScheduleStatus[]): string {
+  return scheduleTable(schedules, 'LAST RESULT', ({ lastOutcome }) =>
+    lastOutcome ? outcomeCell('converge-cluster', lastOutcome) : '-',
+  );
 }
 
 function phaseCell({ phase, steps, pauseRequested }: Status): string {
@@ -87,7 +139,7 @@ function runNotes({ id, status }: OpenRun): string[] {
   if (!status?.parked) return status?.blocker ? [`\n${id} waits: ${status.blocker}`] : [];
   const { type, message, until } = status.parked;
   return [
-    `\n${paint('yellow', `${id} is parked until ${moment(until)}.`)} ${type}: ${message}`,
+    `\n${paint('yellow', `${id} is parked until ${isoTime(until)}.`)} ${type}: ${message}`,
     `  fleetwright resume ${id}`,
     `  fleetwright abort ${id}`,
   ];

@@ -8,8 +8,3 @@ export function money(amount: number, currency: string): string {
 export function span(ms: number): string {
   return prettyMs(Math.max(1000, ms), { unitCount: 2, secondsDecimalDigits: 0 });
 }
-
-/** An ISO time, to the second. */
-export function moment(iso: string): string {
-  return iso.replace(/\.\d+Z$/, 'Z');
-}

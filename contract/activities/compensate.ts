@@ -1,6 +1,7 @@
 // Payloads of the activities that leave a host safe after a run has stopped.
 import type { Observed } from '../lookup.ts';
 import type { Stage } from '../stored/lock.ts';
+import type { InPlaceOperation } from '../values.ts';
 
 /** `this-run` undoes only what this run did, and `abort` its fence too. `closed-run` is a converge's step `tidy`. */
 export type CompensationCause = 'this-run' | 'abort' | 'closed-run';
@@ -17,6 +18,8 @@ export interface InterruptedHost {
     isDeregistered: boolean;
   }>;
   lastHookJob: { name: string; is: 'running' | 'ended' } | undefined;
+  /** The reboot or rebuild that the journal has as unfinished. */
+  operation?: InPlaceOperation | undefined;
   hasMovedPods: boolean;
   /** The journal's word that no server has started with the host's volumes. */
   areVolumesUnused: boolean;

@@ -1,8 +1,10 @@
 // Payloads of the activities of converge-cluster.
 import type { Problem } from '../failures.ts';
+import type { ParsedInput } from '../inputs.ts';
 import type { ConvergeReport, Overwrite, Step } from '../results.ts';
 import type { Timeouts } from '../spec/spec.ts';
 import type { PoolGauges } from '../status.ts';
+import type { InPlaceOperation } from '../values.ts';
 import type { Registration, RunRef } from './protocol.ts';
 
 /** What the converge under way was given, and what it remembers of its batches. */
@@ -15,6 +17,14 @@ export interface RunFacts {
   failed: { id: string; failure: Problem }[];
   /** The templates whose canary it has seen succeed, as `pool:digest`. */
   proven: string[];
+  /** The steps whose replacement it has bought ahead. It does that once for a step. */
+  provisioned?: string[];
+  /** Its children that are still at work. */
+  inFlight?: StepInFlight[];
+}
+
+export interface StepInFlight extends Pick<PlannedStep, 'id' | 'action' | 'pool' | 'urgency'> {
+  part: HostJob['part'];
 }
 
 /** `lost` work restores capacity, and goes first. `voluntary` work disrupts, and obeys the pool's `rollout`. */
@@ -30,7 +40,10 @@ export type PlannedStep = Step & { urgency: Urgency } & (
         canary: string;
         repairs?: number;
       }
-    | { action: 'remove' | 'forget' | 'update' | 'tidy'; host: string }
+    | { action: InPlaceOperation; host: string; canary: string }
+    /** `boughtFor`: the host is a replacement that was bought ahead for that one, and is taken back. */
+    | { action: 'remove'; host: string; boughtFor?: string }
+    | { action: 'forget' | 'update' | 'tidy'; host: string }
     | { action: 'sweep'; target: { kind: 'join-token'; host: string } | { kind: 'placement-group'; id: number } }
   );
 
@@ -38,7 +51,7 @@ export type StepOf<Action extends Step['action']> = PlannedStep & { action: Acti
 
 export type InlineStep = PlannedStep & { action: 'update' | 'tidy' | 'sweep' };
 
-export type HostStep = PlannedStep & { action: 'add' | 'replace' | 'remove' | 'forget' };
+export type HostStep = PlannedStep & { action: 'add' | 'replace' | 'remove' | 'forget' | InPlaceOperation };
 
 export interface PlanSummary {
   report: ConvergeReport;
@@ -50,6 +63,8 @@ export interface PlanSummary {
 export interface HostJob {
   step: HostStep;
   newcomer: string;
+  /** A `replace` whose replacement is bought ahead. A later job does the rest of the step. */
+  part?: 'provision' | undefined;
 }
 
 export interface Batch extends PlanSummary {
@@ -59,6 +74,23 @@ export interface Batch extends PlanSummary {
   jobs: HostJob[];
   /** Pools that have work left, and that another run will give up. */
   awaited: string[];
+  /** Whether the next plan is due when any job has ended, as under `rollout.ahead`. By default, when all have. */
+  replanAfter?: 'any' | 'all';
+  /** The canaries that steps wait for, and when the first has soaked. */
+  soak?: SoakRequest | undefined;
+}
+
+export interface SoakRequest {
+  canaries: { node: string; transition: number | undefined }[];
+  until: number;
+}
+
+export interface BatchEnd {
+  setbacks: StepFailure[];
+  /** These keep their locks. */
+  inFlight?: StepInFlight[];
+  /** By pool: how many hosts of its rollout were done, and in what time. */
+  progress?: { round: number; pools: { pool: string; done: number; workedMs: number }[] };
 }
 
 export interface StepFailure {
@@ -68,7 +100,10 @@ export interface StepFailure {
   side: 'new' | 'old';
 }
 
-export interface Proposal {
+export interface Proposal extends Pick<
+  ParsedInput<'converge-cluster'>,
+  'include' | 'message' | 'undo' | 'scale' | 'restart' | 'cancelRestart'
+> {
   spec?: unknown;
   refreshImages: boolean;
   dryRun: boolean;

@@ -1,14 +1,18 @@
 // Every activity, under the name that histories record. These names, and the keys of the payloads, are a stored format.
+import type { Freeze, Restriction } from '../results.ts';
 import type { Hook, HookStage } from '../spec/disruption.ts';
 import type { Timeouts } from '../spec/spec.ts';
 import type { ServiceState } from '../text/outcome.ts';
 import type { CompensationCause, CompensationName, CompensationRequest, InterruptedHost } from './compensate.ts';
-import type { Batch, Proposal, Proposed, RunFacts, StepFailure, StepOf } from './converge.ts';
+import type { Batch, BatchEnd, Proposal, Proposed, RunFacts, SoakRequest, StepOf } from './converge.ts';
+import type { OperationObservation, ReturnedHost } from './in-place.ts';
 import type { LegacySteps, LegacyWaits } from './legacy.ts';
 import type { AcquiredLocks, Located, Purpose } from './manual.ts';
 import type { Boot, Diagnosis, NewHostObservation, OrderResult } from './provision.ts';
+import type { RestrictionRequest } from './restrictions.ts';
 import type {
   Consent,
+  DataConsent,
   Drained,
   DrainRequest,
   GateRequest,
@@ -43,7 +47,8 @@ export interface Steps extends LegacySteps {
 
   propose: Activity<Proposal, Proposed>;
   planBatch: Activity<{ run: RunFacts; round: number }, Batch>;
-  endBatch: Activity<{ setbacks: StepFailure[] }>;
+  endBatch: Activity<BatchEnd>;
+  liftOutdatedTaints: Activity<object>;
   storePause: Activity<{ paused: boolean }>;
   updateHost: Activity<OnHost>;
   sweep: Activity<Pick<StepOf<'sweep'>, 'pool' | 'target'>>;
@@ -62,6 +67,12 @@ export interface Steps extends LegacySteps {
   cordon: Activity<OnHost>;
   checkCordon: Activity<OnHost, 'in-place' | 'lifted'>;
 
+  observeOperation: Activity<OnHost, OperationObservation>;
+  rebootServer: Activity<OnHost>;
+
+  storeFreeze: Activity<RestrictionRequest & { pool: string | undefined }, Freeze[]>;
+  storeHold: Activity<RestrictionRequest & { node: string }, Restriction | null>;
+
   examineStatefulSet: Activity<StatefulSetRequest, StatefulSetPreflight>;
   markClaims: Activity<StatefulSetRequest & { uid: string }>;
   deleteStatefulSet: Activity<StatefulSetRequest & { uid: string }, boolean>;
@@ -72,6 +83,7 @@ export interface Waits extends LegacyWaits, Record<CompensationName, Activity<Co
   /** Acquires the locks of a manual run, and names its new host. */
   takeTurn: Activity<{ purpose: Purpose; resuming?: string | undefined }, AcquiredLocks>;
   lockPool: Activity<{ pool: string }>;
+  awaitSoak: Activity<SoakRequest>;
   awaitPools: Activity<{ pools: string[] }>;
   /** Waits while a do-not-disrupt annotation protects the host. */
   awaitHolds: Activity<{ node: string }>;
@@ -88,6 +100,11 @@ export interface Waits extends LegacyWaits, Record<CompensationName, Activity<Co
   deleteServer: Activity<OnHost<{ count: 'lower' | 'keep'; seenOff?: ShutdownResult }>>;
   /** Deletes the leftovers of an absent server. */
   clearUp: Activity<OnHost<LeftoversRequest>>;
+
+  awaitReboot: Activity<OnHost>;
+  deleteOldNode: Activity<OnHost<{ data: DataConsent }>>;
+  rebuildServer: Activity<OnHost>;
+  returnToService: Activity<OnHost, ReturnedHost>;
 
   observeInterruptedHost: Activity<OnHost<{ cause: CompensationCause }>, InterruptedHost>;
   awaitServing: Activity<{ node: string; replacement: string }>;

@@ -1,5 +1,6 @@
-// Payloads of the activities with which add-node, roll-worker and delete-host begin.
+// Payloads of the activities with which the manual runs begin.
 import type { Timeouts } from '../spec/spec.ts';
+import type { InPlaceOperation } from '../values.ts';
 
 export interface Target {
   pool: string;
@@ -11,10 +12,10 @@ export interface Target {
 
 export type Located = { timeouts: Timeouts } & ({ is: 'found'; target: Target } | { is: 'nothing'; hint: string });
 
-export type Purpose = { to: 'add'; pool: string } | ({ to: 'replace' | 'remove' } & Target);
+export type Purpose = { to: 'add'; pool: string } | ({ to: 'replace' | 'remove' | InPlaceOperation } & Target);
 
 export interface AcquiredLocks {
-  /** The name of the new host. Empty when the purpose is to remove one. */
+  /** The name of the new host. Empty unless the purpose is to add or replace one. */
   newcomer: string;
   /** Whether removing the host lowers the pool's count. */
   leavesGap: boolean;

@@ -74,6 +74,8 @@ export interface PreflightResult {
   gates: GateStage[];
   /** The claims that go with the host. */
   discards: string[];
+  /** For a reboot or a rebuild: the pods that their data ties to the host, and that are Pending until it is back. */
+  waitingPods?: string[];
   /** Whether it is a target of a load balancer. */
   inLoadBalancer: boolean;
   /** The one location in which a replacement is of use, since the host's volumes cannot leave it. */

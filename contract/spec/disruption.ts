@@ -1,7 +1,7 @@
 // The settings that say when and how a host may be taken out of service.
 import parseJsonPath from 'jsonpath-rfc9535/parser';
 import { z } from 'zod';
-import { dnsLabel, labels, list, objectName, positiveDuration, scalar, text } from './values.ts';
+import { dnsLabel, duration, labels, list, objectName, poolName, positiveDuration, scalar, text } from './values.ts';
 
 export const drainSchema = z.strictObject({
   emptyDir: z
@@ -138,11 +138,29 @@ const windowSchema = z
   })
   .refine(({ from, to }) => from !== to, 'the window is empty; a whole day is from "00:00" to "24:00"');
 
+const concurrency = z.union(
+  [z.int().min(1), z.string().regex(/^(100|[1-9]\d?)%$/)],
+  'expected a number from 1, or a percentage',
+);
+
+export const clusterRolloutSchema = z.strictObject({
+  order: list(poolName).default([]).describe('These pools roll one after the other, and then the rest together.'),
+  concurrency: concurrency.optional().describe('How many hosts are disrupted at once, in all pools together.'),
+});
+
+export const rebootSchema = z.strictObject({
+  whenRequired: z.boolean().default(false).describe('Reboot a host that reports that it needs it.'),
+  maxUptime: positiveDuration.optional().describe('Reboot a host that has been up for longer.'),
+});
+
 export const rolloutSchema = z.strictObject({
-  concurrency: z
-    .union([z.int().min(1), z.string().regex(/^(100|[1-9]\d?)%$/)], 'expected a number from 1, or a percentage')
-    .default(1)
-    .describe('How many hosts are replaced or removed at once, after one canary.'),
+  strategy: z
+    .enum(['replace', 'rebuild'])
+    .default('replace')
+    .describe('With `rebuild`, a host keeps its server and gets a fresh disk, if that mends its drift.'),
+  concurrency: concurrency.default(1).describe('How many hosts are disrupted at once, after one canary.'),
+  ahead: z.int().min(0).max(50).default(0).describe('How many replacements may boot before their turn.'),
+  soak: duration.prefault('0s').describe('How long the canary must stay ready before the rest follow.'),
   windows: list(windowSchema).default([]).describe('When voluntary disruption may start. None means always.'),
   backoff: positiveDuration.prefault('1h').describe('How long converge leaves a host that it could not disrupt.'),
 });

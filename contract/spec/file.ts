@@ -1,13 +1,13 @@
 // A spec file as people write it, and every mistake in it at once.
 import { Failure } from '../failures.ts';
 import { capped } from '../text/words.ts';
+import { applicableSpecSchema } from './applicable.ts';
 import { repairs } from './file/damage.ts';
 import { explainIssues, wordIssue } from './file/explain.ts';
 import type { Mistake } from './file/mistake.ts';
 import { readSyntax, type Syntax } from './file/syntax.ts';
 import { buildTree } from './file/tree.ts';
 import { toWritten } from './file/written.ts';
-import { applicableSpecSchema } from './hook-access.ts';
 import { longFormSchema } from './json-schema.ts';
 import { MAX_SPEC_BYTES, type Spec, specSchema, type WrittenSpec } from './spec.ts';
 

@@ -1,8 +1,8 @@
 // A hook may not borrow the worker's credentials. deploy/kubernetes/hook-policy.yaml refuses the same Jobs, but only
 // when a host is already cordoned.
-import { Failure } from '../failures.ts';
 import type { Hook } from './disruption.ts';
-import { parseSpec, type Spec, specSchema } from './spec.ts';
+import { describeFault, type SpecFault } from './fault.ts';
+import type { Spec } from './spec.ts';
 
 /** The name of the worker's namespace, service account and Secret. */
 const WORKER = 'fleetwright';
@@ -17,7 +17,7 @@ function hooksIn({ pools, statefulSets }: Spec): { path: (string | number)[]; ho
   return lists.flatMap(({ path, hooks }) => hooks.map((hook, index) => ({ path: [...path, index], hook })));
 }
 
-function hookFaults(spec: Spec): { path: (string | number)[]; message: string }[] {
+export function hookFaults(spec: Spec): SpecFault[] {
   return hooksIn(spec)
     .filter(({ hook }) => hook.namespace === WORKER)
     .flatMap(({ path, hook }) =>
@@ -35,18 +35,5 @@ function hookFaults(spec: Spec): { path: (string | number)[]; message: string }[
 }
 
 export function describeHookFaults(spec: Spec): string[] {
-  return hookFaults(spec).map(({ path, message }) => `${path.join('.')}: ${message}`);
+  return hookFaults(spec).map(describeFault);
 }
-
-/** For a spec in a workflow's input, which `validate` may never have seen. */
-export function assertHooksAllowed(written: unknown): void {
-  const faults = describeHookFaults(parseSpec(written));
-  if (faults.length > 0) throw new Failure('InvalidSpec', faults.join(' '));
-}
-
-/** For a spec that is about to be applied. A stored one is read with `specSchema`, so that it always opens. */
-export const applicableSpecSchema = specSchema.superRefine(
-  (spec, context) => hookFaults(spec).forEach((fault) => context.addIssue({ code: 'custom', ...fault })),
-  // After another mistake, parts of the value are still as they were written.
-  { when: ({ issues }) => issues.length === 0 },
-);

@@ -35,7 +35,7 @@ export function tooManyHosts(hosts: number, limits: Limits | undefined): Problem
 }
 
 /**
- * Adds up each pool's change, up or down, so a renamed pool counts twice. A new spec without the limit is checked
+ * Adds up each pool's change, up or down, so a pool that is renamed without `renamedFrom` counts twice. A new spec without the limit is checked
  * against the stored one: a truncated file would otherwise drop the limit together with a pool.
  */
 export function tooLargeChange(

@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { type Taint, taintId } from '../values.ts';
-import { drainSchema, gateSchema, hooksSchema, rolloutSchema } from './disruption.ts';
+import { drainSchema, gateSchema, hooksSchema, rebootSchema, rolloutSchema } from './disruption.ts';
 import {
   dnsLabel,
   hetznerName,
   labels,
   labelValue,
   list,
+  poolName,
   positiveDuration,
   scalar,
   settableKey,
@@ -114,9 +115,11 @@ const taintsSchema = list(taintSchema).refine(
   'two taints have the same key and effect',
 );
 
+export const poolCount = z.int().min(0).max(2000);
+
 export const poolSchema = z
   .strictObject({
-    count: z.int().min(0).max(2000),
+    count: poolCount,
     serverTypes: list(hetznerName, 1).describe('In order of preference.'),
     locations: list(hetznerName, 1).describe('Hosts are spread over these.'),
     image: imageSchema.prefault({ name: DEFAULT_IMAGE }),
@@ -153,15 +156,17 @@ export const poolSchema = z
           ),
       })
       .prefault({}),
-    maxAge: positiveDuration.optional().describe('Older hosts are replaced.'),
+    maxAge: positiveDuration.optional().describe('Older hosts are replaced, or rebuilt.'),
     repair: z
       .strictObject({ after: positiveDuration.prefault('10m') })
       .optional()
       .describe('Fence and replace a host that has been NotReady or off for this long.'),
+    reboot: rebootSchema.prefault({}),
     rollout: rolloutSchema.prefault({}),
     drain: drainSchema.prefault({}),
     gates: list(gateSchema).default([]),
     hooks: hooksSchema.prefault({}),
+    renamedFrom: poolName.optional().describe('The earlier name of this pool, whose hosts it takes over.'),
   })
   .refine((pool) => !Object.keys(pool.labels).some(isControlPlaneLabel), {
     path: ['labels'],

@@ -1,18 +1,13 @@
 import { z } from 'zod';
 import { Failure } from '../failures.ts';
 import { describeIssues } from '../text/issues.ts';
-import { hookSchema } from './disruption.ts';
+import { clusterRolloutSchema, hookSchema } from './disruption.ts';
 import { limitsSchema } from './limits.ts';
 import { poolSchema } from './pool.ts';
-import { dnsLabel, duration, labels, list, positiveDuration, text } from './values.ts';
+import { clusterName, dnsLabel, duration, labels, list, poolName, positiveDuration, text } from './values.ts';
 
 /** As JSON. A spec has to fit the annotations of a Lease, and many times into one Temporal payload. */
 export const MAX_SPEC_BYTES = 128 * 1024;
-
-export const CLUSTER_NAME_LENGTH = 24;
-export const POOL_NAME_LENGTH = 20;
-export const clusterName = dnsLabel(CLUSTER_NAME_LENGTH);
-export const poolName = dnsLabel(POOL_NAME_LENGTH);
 
 const versionHelp = 'expected a full k3s release, such as v1.34.3+k3s1, or `cluster`';
 
@@ -49,6 +44,7 @@ export const specSchema = z.strictObject({
     sshKeys: list(text).default([]),
   }),
   limits: limitsSchema.optional().describe('Bounds that stop a mistyped count or server type.'),
+  rollout: clusterRolloutSchema.optional().describe('How rollouts go across pools.'),
   pools: z.record(poolName, poolSchema),
   statefulSets: list(
     z.strictObject({

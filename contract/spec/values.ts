@@ -115,3 +115,11 @@ export function splitTaint(written: unknown): unknown {
   const [value, effect] = taint?.value.split(':') ?? [];
   return taint ? { key: taint.key, value, effect } : written;
 }
+
+export const CLUSTER_NAME_LENGTH = 24;
+
+export const POOL_NAME_LENGTH = 20;
+
+export const clusterName = dnsLabel(CLUSTER_NAME_LENGTH);
+
+export const poolName = dnsLabel(POOL_NAME_LENGTH);

@@ -5,8 +5,12 @@ import { readStored } from './read.ts';
 import { extensible } from './versions.ts';
 
 export const ANNOTATION = {
-  /** Set by operators, on a pod or a Node. */
+  /** Set by operators, on a pod or a Node. `hold` sets it too, to a `restrictionSchema`. */
   doNotDisrupt: 'fleetwright/do-not-disrupt',
+  /** Set on a Node by whatever knows that the host needs a reboot. A reboot takes it off. */
+  rebootRequired: 'fleetwright/reboot-required',
+  /** On a Node: when fleetwright last rebooted the host, as an ISO time. */
+  rebootedAt: 'fleetwright/rebooted-at',
   /** On a Node whose host has passed the readiness gate. */
   member: 'fleetwright/member',
   managed: 'fleetwright/managed',

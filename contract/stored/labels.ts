@@ -18,6 +18,12 @@ export const LABEL = {
   unusable: 'fleetwright/unusable',
   /** On a server that a converge bought to reach a pool's count, and that is of no use once the count is lowered. */
   scaleUp: 'fleetwright/scale-up',
+  /** On a replacement that a converge bought before its turn, and takes back if the rollout halts. */
+  ahead: 'fleetwright/ahead',
+  /** On a server: when it was last rebuilt, in milliseconds since the epoch. */
+  rebuilt: 'fleetwright/rebuilt',
+  /** On the pods of deploy/kubernetes/reboot-reporter.yaml. */
+  rebootReporter: 'fleetwright/reboot-reporter',
   /** On a pool volume that was made for a server which never joined, and has passed to its successor. */
   inherited: 'fleetwright/inherited',
   /** On a server: the ID of the pinned image that it stands for. */

@@ -12,6 +12,33 @@ export const movedSchema = z.array(
   extensible({ kind: z.string(), namespace: z.string(), name: z.string(), ready: z.number() }),
 );
 
+const operationFields = {
+  at: z.number(),
+  /** The ID of the server's latest action of this kind until then. Any other is the one that was sent for this. */
+  previousAction: z.number().optional(),
+};
+
+/** Written before a reboot is sent, or a rebuild deletes the Node. It stays until the host is back in service. */
+const operationSchema = z.discriminatedUnion('is', [
+  extensible({
+    is: z.literal('reboot'),
+    ...operationFields,
+    /** What the Node had before. */
+    bootId: z.string(),
+    taints: z.array(z.string()),
+    /** The old kubelet was seen to renew its Lease after `timeouts.ready`. */
+    isIgnored: z.boolean().optional(),
+  }),
+  extensible({
+    is: z.literal('rebuild'),
+    ...operationFields,
+    /** The old Node's annotation of that name, for the new one. */
+    deregistered: z.string().optional(),
+    /** Written before the rebuild is sent: the server labels that describe what it installs. */
+    labels: z.record(z.string(), z.string()).optional(),
+  }),
+]);
+
 /**
  * How far a host has come. Each stage is written before the effect that it names.
  *
@@ -39,6 +66,10 @@ const journalSchema = extensible({
   evicting: z.array(z.string()).optional(),
   /** The latest Job of a hook. The Lease stays while that runs, so that the next run finds it and starts no second. */
   hookJob: extensible({ namespace: z.string(), name: z.string() }).optional(),
+  /** Whether that Job has failed, and how many have under earlier holders. Each failure gives the next run new Jobs. */
+  hasHookFailed: z.boolean().optional(),
+  failedHooks: z.number().optional(),
+  operation: operationSchema.optional(),
 });
 
 /** The annotation `lock` of a Lease. */
@@ -76,6 +107,12 @@ const latestSnapshot = extensible({
   count: extensible({ desired: z.number(), changes: z.array(z.string()) }).optional(),
   /** The other volumes that an adopted host had. */
   attached: z.array(z.number()).optional(),
+  /** What the host is locked for, if it keeps its server. */
+  operation: z.enum(['reboot', 'rebuild']).optional(),
+  /** The ID of the converge's step that it is locked for. */
+  step: z.string().optional(),
+  /** For the label `ahead` of a new host. */
+  ahead: z.boolean().optional(),
 });
 
 // Each has a version of its own. A new format is one more conversion in its list.
@@ -87,6 +124,7 @@ export const snapshotSchema = SNAPSHOT_FORMAT.schema;
 
 export type Holder = z.output<typeof holderSchema>;
 export type Journal = z.output<typeof journalSchema>;
+export type Operation = NonNullable<Journal['operation']>;
 export type Stage = Journal['stage'];
 export type Moved = NonNullable<Journal['moved']>[number];
 export type LockState = z.output<typeof lockSchema>;

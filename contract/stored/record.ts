@@ -1,7 +1,9 @@
 // The record: the stored spec, and what runs remember about each pool.
 import { z } from 'zod';
 import { FAILURE_TYPES } from '../failures.ts';
+import { RESTART_METHODS } from '../values.ts';
 import { HOME_NAMESPACE } from './names.ts';
+import { restrictionSchema } from './restriction.ts';
 import { extensible, versioned } from './versions.ts';
 
 export const RECORD = { namespace: HOME_NAMESPACE, name: 'fleetwright', key: 'record.json' } as const;
@@ -24,13 +26,47 @@ const templateFailure = {
   servers: z.array(z.string()).optional(),
 };
 
+/** The rollout under way. It is forgotten when it is over, or the template changes. */
+const rolloutStateSchema = extensible({
+  template: z.string(),
+  /** How many hosts it has done, and how long converges have worked on it. */
+  done: z.number().default(0),
+  workedMs: z.number().default(0),
+  /** The latest batch that those two count, so that a repeated write counts once. */
+  batch: z.string().optional(),
+  /** Only under `rollout.soak`. */
+  canary: extensible({
+    /** The server that the rollout began with. The canary is this one, or its replacement. */
+    serverId: z.number(),
+    /** From the first look after it was done, with the last transition of its Ready condition until then. */
+    soak: extensible({ host: z.string(), since: z.number(), transition: z.number().optional() }).optional(),
+    outcome: z.enum(['passed', 'failed']).optional(),
+  }).optional(),
+});
+
+const restartSchema = extensible({
+  by: z.enum(RESTART_METHODS),
+  requestedBy: z.string(),
+  at: z.number(),
+  ignoreWindows: z.boolean(),
+  /** The hosts that are left, each with a value that changes when it is done: see `domain/pool/restart.ts`. */
+  hosts: z.record(z.string(), z.string()),
+});
+
 export const poolStateSchema = extensible({
   pins: pinsSchema.default({}),
-  /** Manual changes of the count. Keyed by host, so that a repeated step counts once. */
+  /** Manual changes of the count. Keyed by host, so that a repeated step counts once. `scale` makes keys up. */
   added: z.array(z.string()).default([]),
   removed: z.array(z.string()).default([]),
-  /** From a failed replacement. It stops voluntary replacing. */
-  halted: extensible(templateFailure).optional(),
+  /** From a replacement, rebuild or reboot of `host` that failed. It stops the rollout. */
+  halted: extensible({
+    ...templateFailure,
+    host: z.string().optional(),
+    operation: z.enum(['reboot', 'rebuild']).optional(),
+  }).optional(),
+  rollout: rolloutStateSchema.optional(),
+  restart: restartSchema.optional(),
+  freeze: restrictionSchema.optional(),
   /** From failed attempts to restore capacity. It stops buying. */
   joinFailure: extensible({ ...templateFailure, runs: z.number() }).optional(),
   backoff: z
@@ -54,6 +90,9 @@ const latestRecord = extensible({
   /** Pools that left the spec but still have hosts, whose gates and hooks must still apply. */
   retired: z.record(z.string(), z.looseObject({})),
   pools: z.record(z.string(), poolStateSchema),
+  freeze: restrictionSchema.optional(),
+  /** By a pool's former name: its name today. What is still labelled with the former belongs to that pool. */
+  renamed: z.record(z.string(), z.string()).optional(),
 });
 
 /** A new format is one more conversion in this list. */
@@ -65,6 +104,9 @@ export type Pin = z.output<typeof pinSchema>;
 
 export type PoolState = z.output<typeof poolStateSchema>;
 
+export type RolloutState = z.output<typeof rolloutStateSchema>;
+export type Canary = NonNullable<RolloutState['canary']>;
+export type Restart = z.output<typeof restartSchema>;
 export type Pins = PoolState['pins'];
 
 export type ClusterRecord = z.output<typeof recordSchema>;

@@ -8,7 +8,7 @@ import type { ConvergeReport, Hold, Step } from '../results.ts';
 /** What a run was asked to do. */
 export type RunRequest =
   | { [T in WorkflowType]: { type: T } & ParsedInput<T> }[WorkflowType]
-  | { type: typeof HOST_WORKFLOW; cluster: string; step: Step };
+  | { type: typeof HOST_WORKFLOW; cluster: string; step: Step; part?: 'provision' | undefined };
 
 /**
  * After one of these, the record halts the rollout or backs off from the host, so a converge needs an approval to
@@ -55,7 +55,8 @@ export function remedyFor({ type, advice }: Problem): string {
 function stepRemedy({ problem: { type, advice }, step, needsApproval }: Obstacle, cluster: string): string {
   if (advice) return advice;
   if (type !== 'DataAtRisk' || !step?.host) return remedy(type, step?.host, needsApproval ? APPLY_APPROVED : APPLY);
-  const command = step.action === 'replace' ? 'roll-worker' : 'delete-host';
+  const command =
+    step.action === 'replace' ? 'roll-worker' : step.action === 'rebuild' ? 'rebuild-host' : 'delete-host';
   const discard = `\`fleetwright ${command} ${step.host} --cluster ${cluster} --data discard\``;
   return `A converge never discards data: move it and delete its claims, or consent to lose what is not marked Retain with ${discard}.`;
 }

@@ -1,14 +1,16 @@
 // How a run ended, why, and what happens next. Workflow code imports this file.
 import type { Problem } from '../failures.ts';
-import type { ConvergeReport, DryRunResult, Resource } from '../results.ts';
+import type { ConvergeReport, DryRunResult, Resource, Step } from '../results.ts';
 import type { RunOutcome, Status } from '../status.ts';
+import type { InPlaceOperation } from '../values.ts';
 import { AFTER_CANCELLED_CONVERGE, nextStep, type RunRequest } from './advice.ts';
+import { freezeScope, resumeCommand } from './restrictions.ts';
 import { describeResource } from './status-text.ts';
 import { capped, counted } from './words.ts';
 
 export type ServiceState = { is: 'in-service' } | { is: 'out-of-service'; reason: string } | { is: 'unknown' };
 
-/** The host that a run sets out to remove. An adopted host's server and Node may have different names. */
+/** The host that a run sets out to remove, reboot or rebuild. An adopted host's server and Node may have different names. */
 export interface OldHost {
   host: string;
   node: string;
@@ -50,7 +52,19 @@ function mayBeDeleted({ host, node, state }: OldHost, { deleted, phase }: Status
   return deleted.some(isGone) || (phase === 'deleting' && state.is !== 'in-service');
 }
 
-function oldHostState({ old, status }: RunEnd): string | undefined {
+function operationOf({ request }: RunEnd): InPlaceOperation | undefined {
+  const what = request?.type === 'converge-host' ? request.step.action : request?.type.replace(/-host$/, '');
+  return what === 'reboot' || what === 'rebuild' ? what : undefined;
+}
+
+function inPlaceHostState({ node, state }: OldHost): string | undefined {
+  if (state.is === 'unknown') return undefined;
+  return state.is === 'in-service' ? `${node} is in service.` : `${node} is out of service: ${state.reason}.`;
+}
+
+function oldHostState(end: RunEnd): string | undefined {
+  const { old, status } = end;
+  if (old && operationOf(end)) return inPlaceHostState(old);
   if (!old || mayBeDeleted(old, status) || status.lookups[`server ${old.host}`] === 'absent') return undefined;
   if (old.state.is === 'in-service') return `The old host ${old.node} is in service.`;
   const why = old.state.is === 'out-of-service' ? `, but ${old.state.reason}` : '';
@@ -86,14 +100,15 @@ export function stateAfterFailure(end: RunEnd): string[] {
     gone.length > 0 && `Deleted: ${capped(gone.map(describeResource))}.`,
   ].filter((sentence) => typeof sentence === 'string');
   if (dryRun) return [DRY_RUN];
-  const none = keptServer || changes.length > 0 ? [] : ['No server is known to have been created or deleted.'];
+  const none =
+    keptServer || changes.length > 0 || operationOf(end) ? [] : ['No server is known to have been created or deleted.'];
   return [...hostStates(end), ...changes, ...none];
 }
 
 function afterAbort(end: RunEnd): string {
   const status = '`fleetwright status` shows where things stand.';
   if (end.status.phase !== 'aborted') return `The next converge goes by what is left. ${status}`;
-  const host = end.old?.node;
+  const host = operationOf(end) ? undefined : end.old?.node;
   return host ? `A converge replaces or removes ${host} only if the spec asks for that. ${status}` : status;
 }
 
@@ -103,7 +118,7 @@ export function failedOutcome(end: RunEnd, problem: Problem, report?: ConvergeRe
     const next = nextStep(problem, end.request, { report, server: end.old?.host });
     return { summary: summaryOf(`Failed with ${problem.type}.`, end), reason, next };
   }
-  const verdict = end.status.phase === 'aborted' ? 'Aborted, and its work is undone.' : 'Aborted.';
+  const verdict = end.status.phase === 'aborted' && !operationOf(end) ? 'Aborted, and its work is undone.' : 'Aborted.';
   return { summary: summaryOf(verdict, end), reason, next: afterAbort(end) };
 }
 
@@ -112,6 +127,9 @@ function afterCancellation(end: RunEnd): string {
   const again = 'Nothing follows from it. Start the run again if it is still wanted.';
   if (!request || status.dryRun) return again;
   if (request.type === 'converge-cluster' || request.type === 'converge-host') return AFTER_CANCELLED_CONVERGE;
+  const operation = operationOf(end);
+  if (operation && old?.state.is !== 'in-service')
+    return `If the ${operation} had begun, the next converge finishes it. So does starting the run again.`;
   if (old && mayBeDeleted(old, status))
     return 'The next converge finishes the deletion that has begun, if anything is left of it.';
   const added = status.keptServer?.name ?? admitted ?? remainingServers(status).at(-1)?.name;
@@ -148,15 +166,26 @@ function convergeOutcome(end: RunEnd, { status, plan, omitted, pools }: Converge
   return { summary, reason: `The cluster matches the spec: ${capped(counts) || 'it has no pools'}.`, next: NOTHING };
 }
 
-function workDone({ request, status, admitted }: RunEnd): [what: string, reason: string, next: string] {
+function hostWorkDone({ action }: Step, { request, status: { node }, admitted }: RunEnd): string {
+  if (request?.type === 'converge-host' && request.part) return `${admitted} is ready to replace ${node}.`;
+  if (action === 'replace') return `Replaced ${node} with ${admitted ?? 'a new host'}.`;
+  const verbs: Partial<Record<Step['action'], string>> = { add: 'Added', reboot: 'Rebooted', rebuild: 'Rebuilt' };
+  return `${verbs[action] ?? 'Removed'} ${node}.`;
+}
+
+function workDone(end: RunEnd): [what: string, reason: string, next: string] {
+  const { request, status, admitted } = end;
   const { node, pool, deleted } = status;
   const inFile = 'Check the count in your spec file, since an apply sets it to what the file says.';
-  const replaced = `Replaced ${node} with ${admitted ?? 'a new host'}.`;
   switch (request?.type) {
     case 'add-node':
       return [`Added ${node} to pool ${pool}.`, 'It passed the readiness gate.', inFile];
     case 'roll-worker':
-      return [replaced, 'The new host passed the readiness gate, and the old server is gone.', NOTHING];
+      return [
+        `Replaced ${node} with ${admitted ?? 'a new host'}.`,
+        'The new host passed the readiness gate, and the old server is gone.',
+        NOTHING,
+      ];
     case 'trial-host':
       return [`The trial host ${node} is removed again.`, 'It passed the readiness gate.', NOTHING];
     case 'delete-host': {
@@ -165,11 +194,32 @@ function workDone({ request, status, admitted }: RunEnd): [what: string, reason:
       const next = request.keepCount ? 'The next converge adds a host if the pool is short of its count.' : inFile;
       return [`Deleted ${subject}.`, 'It was seen to be gone.', request.statefulSet ? NOTHING : next];
     }
-    case 'converge-host': {
-      const { action, reason } = request.step;
-      const what = action === 'add' ? `Added ${node}.` : action === 'replace' ? replaced : `Removed ${node}.`;
-      return [what, `It was planned because ${reason}.`, 'Its converge looks at the cluster again, and goes on.'];
-    }
+    case 'reboot-host':
+      return [`Rebooted ${node}.`, 'Its boot ID has changed, and it passed the readiness gate.', NOTHING];
+    case 'rebuild-host':
+      return [`Rebuilt ${node}.`, 'Its new Node passed the readiness gate.', NOTHING];
+    case 'pause-rollout':
+      return [
+        `Paused rollouts in ${freezeScope(request.pool)}.`,
+        'The freeze is stored.',
+        `${resumeCommand(request.pool)} lifts it.`,
+      ];
+    case 'resume-rollout':
+      return [
+        `Lifted the freeze of ${freezeScope(request.pool)}.`,
+        'The record no longer has it.',
+        'The next converge carries on, unless another freeze applies.',
+      ];
+    case 'hold-host':
+      return [`Held ${node}.`, 'Its Node has the annotation.', `\`fleetwright release ${node}\` lifts the hold.`];
+    case 'release-host':
+      return [`Released ${node}.`, 'Its Node no longer has the annotation.', NOTHING];
+    case 'converge-host':
+      return [
+        hostWorkDone(request.step, end),
+        `It was planned because ${request.step.reason}.`,
+        'Its converge looks at the cluster again, and goes on.',
+      ];
     default:
       return ['', 'Every step succeeded.', NOTHING];
   }

@@ -23,3 +23,8 @@ export function asEscape(character: string): string {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** As an ISO time, to the second. */
+export function isoTime(time: number | string): string {
+  return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
+}

@@ -18,7 +18,7 @@ rules:
   # The UID of kube-system identifies the cluster.
   - { apiGroups: [''], resources: [namespaces], resourceNames: [kube-system], verbs: [get] }
   - { apiGroups: [''], resources: [nodes], verbs: [get, list, watch, patch, delete] }
-  # `delete` is only for the pods of a host that is fenced or gone.
+  # `delete` is only for the pods of a host that is fenced, gone or being rebuilt.
   - { apiGroups: [''], resources: [pods], verbs: [list, watch, delete] }
   - { apiGroups: [''], resources: [pods/eviction], verbs: [create] }
   - { apiGroups: [''], resources: [persistentvolumes], verbs: [get, list] }
@@ -44,7 +44,7 @@ metadata:
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: fleetwright }
 subjects: [{ kind: ServiceAccount, name: fleetwright, namespace: fleetwright }]
 ---
-# The record, the cluster's CA, join tokens, and the locks.
+# The record, the cluster's CA, join tokens, the node password of a host that is rebuilt, and the locks.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

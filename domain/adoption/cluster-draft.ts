@@ -1,6 +1,7 @@
 // The settings of a draft that all its pools share.
 import { Failure } from '../../contract/failures.ts';
-import { CLUSTER_NAME_LENGTH, specSchema, type WrittenSpec } from '../../contract/spec/spec.ts';
+import { specSchema, type WrittenSpec } from '../../contract/spec/spec.ts';
+import { CLUSTER_NAME_LENGTH } from '../../contract/spec/values.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { capped } from '../../contract/text/words.ts';
 import type { Network } from '../objects/cloud.ts';

@@ -1,6 +1,6 @@
 // Sorts workers into pools of like hosts. `init` and `adopt` share this, so that they agree.
 import { grouped } from '../../contract/collections.ts';
-import { POOL_NAME_LENGTH } from '../../contract/spec/spec.ts';
+import { POOL_NAME_LENGTH } from '../../contract/spec/values.ts';
 import { digest } from '../../contract/stored/digest.ts';
 import { type DiscoveredHost, labelledPool } from './candidates.ts';
 import { poolInName } from './tools.ts';

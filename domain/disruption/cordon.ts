@@ -1,6 +1,7 @@
 // The patches that take a Node out of service and put it back. Each carries what it takes to undo it.
 import { ANNOTATION, type Cordon } from '../../contract/stored/annotations.ts';
 import type { Holder, Moved } from '../../contract/stored/lock.ts';
+import type { Taint } from '../../contract/values.ts';
 import { cordonOf } from '../host/hosts.ts';
 import type { Node, UpgradePlan } from '../objects/kubernetes.ts';
 import { disablePlansPatch, enablePlansPatch } from './system-upgrade.ts';
@@ -45,8 +46,12 @@ export function hasOutOfServiceTaint(node: Node): boolean {
   return node.taints.some(({ key }) => key === OUT_OF_SERVICE.key);
 }
 
+export function withoutOutOfServiceTaint(node: Node): Taint[] {
+  return node.taints.filter(({ key }) => key !== OUT_OF_SERVICE.key);
+}
+
 export function outOfServicePatch(node: Node): Patch {
-  return { spec: { taints: [...node.taints.filter(({ key }) => key !== OUT_OF_SERVICE.key), OUT_OF_SERVICE] } };
+  return { spec: { taints: [...withoutOutOfServiceTaint(node), OUT_OF_SERVICE] } };
 }
 
 export function uncordonPatch(node: Node, cordon: Cordon, short: readonly Moved[]): Patch {
@@ -59,7 +64,7 @@ export function uncordonPatch(node: Node, cordon: Cordon, short: readonly Moved[
     },
     spec: {
       ...(!cordon.wasUnschedulable && { unschedulable: null }),
-      ...(cordon.fenced && { taints: node.taints.filter(({ key }) => key !== OUT_OF_SERVICE.key) }),
+      ...(cordon.fenced && { taints: withoutOutOfServiceTaint(node) }),
     },
   };
 }

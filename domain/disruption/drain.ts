@@ -2,11 +2,9 @@
 import { byName } from '../../contract/collections.ts';
 import type { Problem } from '../../contract/failures.ts';
 import type { DrainSettings } from '../../contract/spec/disruption.ts';
-import { ANNOTATION } from '../../contract/stored/annotations.ts';
 import type { Moved } from '../../contract/stored/lock.ts';
 import { capped, qualified } from '../../contract/text/words.ts';
-import { isAlive } from '../host/hosts.ts';
-import type { Node, Pod } from '../objects/kubernetes.ts';
+import type { Pod } from '../objects/kubernetes.ts';
 import { untolerated } from '../objects/selectors.ts';
 import { CORDON_TAINT } from '../scheduling/snapshot.ts';
 
@@ -38,22 +36,6 @@ export function hasReturned(pod: Pod, cordonedAt: number): boolean {
 
 export function podsToMove(pods: readonly Pod[], cordonedAt = Infinity): Pod[] {
   return pods.filter((pod) => !pod.finished && !staysOnHost(pod) && !hasReturned(pod, cordonedAt)).sort(byName);
-}
-
-function isDoNotDisrupt(object: Pod | Node): boolean {
-  return (object.annotations[ANNOTATION.doNotDisrupt] ?? 'false') !== 'false';
-}
-
-/** Who has asked that the host be left alone. A pod on a dead host has nothing left to protect. */
-export function doNotDisruptReasons(node: Node | undefined, pods: readonly Pod[]): string[] {
-  const running = !node || isAlive(node) ? pods.filter((pod) => !pod.finished && pod.deleteAt === undefined) : [];
-  return [
-    ...(node && isDoNotDisrupt(node) ? [`node ${node.name}`] : []),
-    ...running
-      .filter(isDoNotDisrupt)
-      .map((pod) => `pod ${qualified(pod)}`)
-      .sort(),
-  ].map((holder) => `${holder} is annotated ${ANNOTATION.doNotDisrupt}`);
 }
 
 /** Why the drain settings forbid evicting this pod, if they do. */

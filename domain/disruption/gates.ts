@@ -1,9 +1,10 @@
 // Whether a health gate passes, given what was read. Each function gives the reason why not, or undefined.
 import { type JsonValue, query } from 'jsonpath-rfc9535';
-import type { Gate, GateStage } from '../../contract/spec/disruption.ts';
+import type { Gate, GateStage, Hook } from '../../contract/spec/disruption.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import { ANNOTATION } from '../../contract/stored/annotations.ts';
 import { capped, qualified } from '../../contract/text/words.ts';
+import type { InPlaceOperation } from '../../contract/values.ts';
 import { isAlive } from '../host/hosts.ts';
 import type { Node, Workload } from '../objects/kubernetes.ts';
 
@@ -15,6 +16,24 @@ export interface AnyResource {
   body: unknown;
 }
 
+function evictsLonghornReplicas({ command }: Hook): boolean {
+  return command.some((argument) => argument.includes('evictionRequested'));
+}
+
+/** A rebooted host keeps its data and its Node, so the gates and hooks that are about losing either do not apply. */
+export function poolDuring(operation: InPlaceOperation | undefined, pool: Pool): Pool {
+  if (operation !== 'reboot') return pool;
+  return {
+    ...pool,
+    gates: pool.gates.filter(({ check }) => check !== 'noneNamesHost'),
+    hooks: {
+      postJoin: [],
+      preDrain: pool.hooks.preDrain.filter((hook) => !evictsLonghornReplicas(hook)),
+      preDelete: [],
+    },
+  };
+}
+
 /**
  * If a hook has Longhorn move its replicas away, the gate that waits for that also applies before the evictions,
  * whatever its `before` says. Evicting the instance manager would fail the replicas that it is waiting for.
@@ -24,7 +43,7 @@ function awaitsLonghornEviction(gate: Gate, { hooks }: Pool): boolean {
     gate.check === 'noneNamesHost' &&
     gate.apiVersion.startsWith('longhorn.io/') &&
     gate.kind === 'Replica' &&
-    hooks.preDrain.some(({ command }) => command.some((argument) => argument.includes('evictionRequested')))
+    hooks.preDrain.some(evictsLonghornReplicas)
   );
 }
 
@@ -83,10 +102,18 @@ export function whoNamesHost(
   return naming.length > 0 ? `it is named by ${capped(naming.map(qualified).sort(), 3)}` : undefined;
 }
 
-/** `inFlight` are the hosts that runs are working on, the one about to go among them. */
-export function whyPoolUnready(nodes: readonly Node[], inFlight: readonly string[]): string | undefined {
+/**
+ * `inFlight` are the hosts that runs are working on, the one about to go among them. `notBack` are those that another
+ * run has rebooted or rebuilt and not put back, which may have no Node.
+ */
+export function whyPoolUnready(
+  nodes: readonly Node[],
+  inFlight: readonly string[],
+  notBack: readonly string[] = [],
+): string | undefined {
   const down = nodes.filter(
     (node) => ANNOTATION.member in node.annotations && !inFlight.includes(node.name) && !isAlive(node),
   );
-  return down.length > 0 ? `not ready: ${capped(down.map((node) => node.name).sort())}` : undefined;
+  const names = [...down.map((node) => node.name), ...notBack];
+  return names.length > 0 ? `not ready: ${capped(names.sort())}` : undefined;
 }

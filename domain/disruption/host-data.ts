@@ -2,6 +2,7 @@
 import type { DataConsent } from '../../contract/activities/retire.ts';
 import { isControlPlaneLabel, type Pool } from '../../contract/spec/pool.ts';
 import { capped, qualified } from '../../contract/text/words.ts';
+import type { InPlaceOperation } from '../../contract/values.ts';
 import type { Claim, PersistentVolume, Pod } from '../objects/kubernetes.ts';
 import {
   admits,
@@ -40,6 +41,8 @@ export interface HostFacts {
   others: readonly Place[];
   /** Those of the whole cluster. */
   pods: readonly Pod[];
+  /** Unset if the host goes. */
+  operation?: InPlaceOperation | undefined;
 }
 
 /**
@@ -101,7 +104,20 @@ export function isLocalityOpen(volume: PersistentVolume, node: Place): boolean {
   );
 }
 
+/** A rebuild keeps the pool's volumes, and mounts them where they were. */
+function outlasts(path: string | undefined, pool: Pool, operation: InPlaceOperation | undefined): boolean {
+  const mounts = pool.volumes.map(({ mount }) => mount);
+  return operation === 'reboot' || (operation === 'rebuild' && path !== undefined && isUnder(path, mounts));
+}
+
+/** Whether the pod can run nowhere else until the host is back. `kept` is as in `HostData`. */
+export function waitsForHost(pod: Pod, kept: readonly PersistentVolume[]): boolean {
+  return kept.some(({ claim }) => claim && claim.namespace === pod.namespace && pod.claims.includes(claim.name));
+}
+
 export interface HostData extends LocalData {
+  /** The volumes that are tied to the host, and that outlast its reboot or rebuild. */
+  kept: PersistentVolume[];
   warnings: string[];
 }
 
@@ -112,7 +128,13 @@ export function judgeHostData(
   facts: HostFacts,
   data: DataConsent,
 ): HostData {
-  const located = volumes.map((volume) => ({ volume, locality: localityOf(volume, facts) }));
+  const isKept = ({ source }: PersistentVolume): boolean =>
+    outlasts(source.is === 'host' ? source.path : undefined, facts.pool, facts.operation);
+  const kept = (wanted: Locality): PersistentVolume[] =>
+    volumes.filter((volume) => isKept(volume) && localityOf(volume, facts) === wanted);
+  const located = volumes
+    .filter((volume) => !isKept(volume))
+    .map((volume) => ({ volume, locality: localityOf(volume, facts) }));
   const judged = (wanted: Locality, consent: DataConsent): LocalData =>
     judgeLocalData(
       located
@@ -128,7 +150,12 @@ export function judgeHostData(
       ...written.atRisk.map(({ name, reason }) => ({ name, reason: `${reason}; ${SHARED_WAIVER}` })),
     ],
     discardable: tied.discardable,
+    kept: kept('tied'),
     warnings: [
+      ...kept('written').map(
+        ({ name }) =>
+          `Nothing ties the hostPath volume ${name} to ${host}, so its pod moves and leaves its files behind.`,
+      ),
       ...written.discardable.map(
         (claim) => `What claim ${qualified(claim)} holds on ${host} is lost with it. The claim is kept.`,
       ),
@@ -140,9 +167,16 @@ export function judgeHostData(
 }
 
 /** A DaemonSet's files belong to the host, and go with it by design. */
-export function hostPathWarnings(node: string, pods: readonly Pod[], pool: Pool): string[] {
+export function hostPathWarnings(
+  node: string,
+  pods: readonly Pod[],
+  pool: Pool,
+  operation?: InPlaceOperation,
+): string[] {
   const holdsFiles = (path: string): boolean =>
-    !/^\/*$|\.sock(et)?$/.test(path) && !isUnder(path, [...SYSTEM_PATHS, ...pool.drain.sharedPaths]);
+    !/^\/*$|\.sock(et)?$/.test(path) &&
+    !outlasts(path, pool, operation) &&
+    !isUnder(path, [...SYSTEM_PATHS, ...pool.drain.sharedPaths]);
   return pods.flatMap((pod) => {
     const paths = pod.finished || staysOnHost(pod) ? [] : pod.writableHostPaths.filter(holdsFiles);
     return paths.length > 0

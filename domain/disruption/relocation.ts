@@ -3,8 +3,9 @@ import { byName, grouped } from '../../contract/collections.ts';
 import type { DrainSettings } from '../../contract/spec/disruption.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import { capped, qualified } from '../../contract/text/words.ts';
-import { taintId } from '../../contract/values.ts';
+import { type InPlaceOperation, taintId } from '../../contract/values.ts';
 import { cordonOf } from '../host/hosts.ts';
+import { isKubernetesTaint } from '../host/taints.ts';
 import type { Claim, Pod } from '../objects/kubernetes.ts';
 import { admits, namesOf } from '../objects/selectors.ts';
 import { type NewHost, newNode } from '../scheduling/new-node.ts';
@@ -30,6 +31,8 @@ export interface NodeRemoval {
   discarded: readonly Claim[];
   /** Other nodes that go, and whose pods take their room first. */
   ahead: readonly string[];
+  /** Set if the host comes back. */
+  operation?: InPlaceOperation | undefined;
 }
 
 export interface Obstacles {
@@ -105,7 +108,7 @@ export function unschedulablePods(removal: NodeRemoval): Schedule['unschedulable
 export function onceRecovered(cluster: ClusterState, inMaintenance: readonly string[]): ClusterState {
   const nodes = cluster.nodes.map((node) => {
     const unschedulable = node.unschedulable && !inMaintenance.includes(node.name);
-    const taints = node.taints.filter(({ key }) => !/^node\.(cloudprovider\.)?kubernetes\.io\//.test(key));
+    const taints = node.taints.filter(({ key }) => !isKubernetesTaint(key));
     return { ...node, unschedulable, taints, ready: { ...node.ready, status: true } };
   });
   return { ...cluster, nodes };
@@ -133,7 +136,7 @@ function obstaclesIn(removal: NodeRemoval, after: Snapshot, settings: DrainSetti
     ...(settings.unschedulable === 'evict' ? unschedulable : []),
     ...schedule(idle, snapshot).unschedulable,
   ];
-  const stranded = strandedClaims(removal, after);
+  const stranded = removal.operation ? [] : strandedClaims(removal, after);
   return {
     refusals: settings.unschedulable === 'evict' ? [] : refusalsFor(unschedulable),
     warnings: [

@@ -1,4 +1,4 @@
-// Differences between a host and its spec that only a new host can mend.
+// Differences between a host and its spec that only a new host, or for some a rebuild, can mend.
 import type { Pool } from '../../contract/spec/pool.ts';
 import type { Spec } from '../../contract/spec/spec.ts';
 import { digest } from '../../contract/stored/digest.ts';
@@ -26,6 +26,8 @@ export interface Template {
   images: ImageIds;
   /** `join` matters only to a server that has yet to become a member. `taints` covers those that evict. */
   digests: Record<Field | 'taints' | 'join', string>;
+  /** A part of the digest `bootstrap`, and the only one that a rebuild cannot change. */
+  sshKeys: string;
 }
 
 function unordered(items: readonly unknown[]): string[] {
@@ -44,6 +46,7 @@ export function templateOf(spec: Spec, pool: Pool, images: ImageIds): Template {
     pool,
     k3sVersion: spec.k3s.version,
     images,
+    sshKeys: digest(unordered(spec.hetzner.sshKeys)),
     digests: {
       bootstrap: digest({
         cloudProvider: spec.k3s.cloudProvider,
@@ -77,6 +80,10 @@ export function templateDigest({ pool, k3sVersion, images, digests }: Template):
 export function digestLabels(template: Template, k3sVersion: string): Labels {
   const digests = Object.entries({ ...template.digests, k3s: digest(k3sVersion) });
   return Object.fromEntries(digests.map(([field, value]) => [digestLabel(field), value]));
+}
+
+export function sshKeysLabel({ sshKeys }: Template): Labels {
+  return { [digestLabel('ssh-keys')]: sshKeys };
 }
 
 export interface Drift {
@@ -121,10 +128,14 @@ export function driftOf(server: Server, node: Node | undefined, template: Templa
   return drift;
 }
 
+export function joinsDifferently(server: Server, template: Template): boolean {
+  return differs(server, 'join', template.digests.join);
+}
+
 /** Why a kept server cannot be adopted; empty if it can. */
 export function templateMismatches(server: Server, node: Node | undefined, template: Template): string[] {
   const reasons = driftOf(server, node, template).map((drift) => drift.reason);
-  if (differs(server, 'join', template.digests.join)) reasons.push('its join address, labels or taints changed');
+  if (joinsDifferently(server, template)) reasons.push('its join address, labels or taints changed');
   if (isUnusable(server)) reasons.push('it was given up for another server');
   return reasons;
 }

@@ -81,6 +81,16 @@ export function isUnusable(server: Server): boolean {
   return isJoining(server) && LABEL.unusable in server.labels;
 }
 
+/** Bought before its turn. That matters only for as long as the host that it replaces exists. */
+export function isAhead(server: Server): boolean {
+  return LABEL.ahead in server.labels;
+}
+
+/** When its disk was last written from an image. A host's age counts from then. */
+export function installedAt(server: Server): number {
+  return Number(server.labels[LABEL.rebuilt]) || server.created;
+}
+
 export function replacedId(server: Server): number | undefined {
   const id = server.labels[LABEL.replaces];
   return id === undefined ? undefined : Number(id);

@@ -88,7 +88,11 @@ export function nodeChanges(node: Node, settings: Settings, state: 'joining' | '
 
 export function serverChanges(server: Server, node: Node, settings: Settings): ServerChanges {
   const before = managedOn(node);
-  const changes = labelChanges(server.labels, settings.pool.serverLabels, before.serverLabels);
+  const changes = labelChanges(
+    server.labels,
+    { ...settings.pool.serverLabels, [LABEL.pool]: settings.poolName },
+    before.serverLabels,
+  );
   const merged = Object.entries({ ...server.labels, ...changes }).filter(
     (entry): entry is [string, string] => entry[1] !== null,
   );

@@ -1,5 +1,5 @@
 // The one place where a host's journal changes.
-import type { Journal, Moved, Stage } from '../../contract/stored/lock.ts';
+import type { Journal, Moved, Operation, Stage } from '../../contract/stored/lock.ts';
 import type { Candidate } from '../pool/placement.ts';
 
 export type JournalEvent =
@@ -18,7 +18,9 @@ export type JournalEvent =
   | { is: 'moving-pods'; moved: Moved[] }
   | { is: 'evicting'; pods: string[] }
   | { is: 'starting-hook'; job: { namespace: string; name: string } }
+  | { is: 'hook-failed' }
   | { is: 'shutting-down'; at: number }
+  | { is: 'operating'; operation: Operation }
   | { is: 'back-in-service' }
   | { is: 'deleting'; serverId: number }
   | { is: 'delete-refused'; stageBefore: Stage }
@@ -33,6 +35,7 @@ const ONLY_IN: Partial<Record<JournalEvent['is'], Stage[]>> = {
   created: ['creating', 'running'],
   found: ['preparing', 'creating', 'running'],
   'shutting-down': ['named', 'preparing', 'creating', 'running', 'stopping'],
+  operating: ['running', 'stopping'],
   'back-in-service': ['running', 'stopping'],
   'leftovers-deleted': ['deleting', 'gone'],
 };
@@ -62,6 +65,8 @@ function changeFor({ stage, ...journal }: Journal, event: JournalEvent): Partial
         node: journal.node ?? event.node,
         // Between two holders nobody watched the server, so it may have started and written to its volumes.
         ...(event.previousHolder === 'another' && { blank: false }),
+        ...(event.previousHolder === 'another' &&
+          journal.hasHookFailed && { hasHookFailed: undefined, failedHooks: (journal.failedHooks ?? 0) + 1 }),
       };
     case 'listed':
       return {
@@ -87,23 +92,28 @@ function changeFor({ stage, ...journal }: Journal, event: JournalEvent): Partial
       return { evicting: event.pods.length > 0 ? event.pods : undefined };
     case 'starting-hook':
       return { hookJob: event.job };
+    case 'hook-failed':
+      return { hasHookFailed: true };
+    case 'operating':
+      return { stage: 'running', operation: event.operation };
     case 'shutting-down':
       return { stage: 'stopping', shutDownAt: event.at, blank: false };
     case 'back-in-service':
-      return { stage: 'running', blank: false };
+      return { stage: 'running', blank: false, operation: undefined };
     case 'deleting':
       return { stage: 'deleting', serverId: event.serverId };
     case 'delete-refused':
       // If it was `deleting` before, the server has been shut down, and `stopping` lets a later run start it again.
       return stage === 'deleting' ? { stage: event.stageBefore === 'deleting' ? 'stopping' : event.stageBefore } : {};
     case 'server-absent':
-      return { stage: 'deleting', blank: journal.blank === true || stage === 'preparing' };
+      return { stage: 'deleting', blank: journal.blank === true || stage === 'preparing', operation: undefined };
     case 'leftovers-deleted':
       return { stage: 'gone' };
   }
 }
 
-/** Whether a later run needs the journal, because something may exist that no server label points to. */
+/** Whether a later run needs the journal, because something may exist, or be half done, that no server label points to. */
 export function isUnfinished(journal: Journal | undefined): boolean {
-  return journal !== undefined && ['preparing', 'creating', 'stopping', 'deleting'].includes(journal.stage);
+  if (!journal) return false;
+  return journal.operation !== undefined || ['preparing', 'creating', 'stopping', 'deleting'].includes(journal.stage);
 }

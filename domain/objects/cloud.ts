@@ -13,6 +13,7 @@ export interface Server {
   architecture: Architecture;
   location: string;
   image: Image | undefined;
+  diskGb?: number | undefined;
   privateNets: { network: number; ip: string }[];
   publicIpv4: string | undefined;
   publicIpv6: string | undefined;
@@ -36,6 +37,8 @@ export interface Image {
   architecture: Architecture;
   labels: Labels;
   created: number;
+  /** The smallest disk that it fits on. */
+  diskGb?: number | undefined;
   /** Available, and neither deprecated nor deleted. */
   usable: boolean;
 }

@@ -98,6 +98,8 @@ export interface Pod extends KubeObject, Scheduling {
   images: string[];
   /** Those of its images that the kubelet has tried to pull, and could not. */
   failedPulls: string[];
+  /** What its containers wrote to their termination logs when they last ended. */
+  terminationMessages: string[];
   finished: boolean;
   ready: boolean;
   /** Unlike `ready`, this stays true when the node stops answering. */

@@ -1,9 +1,12 @@
 // Which steps of a plan are taken next.
-import type { HostStep, InlineStep, PlannedStep } from '../../contract/activities/converge.ts';
+import type { HostStep, InlineStep, PlannedStep, StepInFlight } from '../../contract/activities/converge.ts';
 import { own } from '../../contract/collections.ts';
+import type { PoolCounts } from '../../contract/results.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
+import { isInPlace, isRolloutStep } from '../../contract/steps.ts';
+import { fittingTogether } from './operations.ts';
 import { MOST_UNPROVEN_HOSTS } from './templates.ts';
-import { isDestructive, type Plan, type PlanInput } from './types.ts';
+import { isDisruptive, type Plan, type PlanInput } from './types.ts';
 
 /** Keeps one workflow task, and the burst of requests to Hetzner, small. */
 const MOST_HOSTS = 50;
@@ -13,37 +16,118 @@ function isInline(step: PlannedStep): step is InlineStep {
   return step.action === 'update' || step.action === 'tidy' || step.action === 'sweep';
 }
 
-function concurrencyOf({ rollout: { concurrency } }: Pool, desired: number): number {
+function hostsAtOnce(concurrency: number | string, hosts: number): number {
   return typeof concurrency === 'number'
     ? concurrency
-    : Math.max(1, Math.floor((desired * parseInt(concurrency, 10)) / 100));
+    : Math.max(1, Math.floor((hosts * parseInt(concurrency, 10)) / 100));
+}
+
+function largerSize({ desired, observed }: PoolCounts): number {
+  return Math.max(desired, observed);
+}
+
+export function concurrencyOf(pool: Pool, counts: PoolCounts): number {
+  return hostsAtOnce(pool.rollout.concurrency, largerSize(counts));
+}
+
+function firstOf<T>(items: readonly T[], most: number): T[] {
+  return items.slice(0, Math.max(0, most));
+}
+
+export interface NextBatch {
+  inlineSteps: InlineStep[];
+  hosts: HostStep[];
+  /** Of these `replace` steps, only the replacement is bought now. */
+  ahead: HostStep[];
+}
+
+type PoolBatch = Pick<NextBatch, 'hosts' | 'ahead'>;
+
+/** `due` are the pool's steps that may begin, and `inFlight` those that have. */
+function poolBatch(
+  name: string,
+  due: readonly HostStep[],
+  inFlight: readonly StepInFlight[],
+  plan: Plan,
+  { spec, run }: PlanInput,
+): PoolBatch {
+  const [pool, counts] = [own(spec.pools, name), own(plan.pools, name)];
+  if (!pool || !counts) return { hosts: [], ahead: [] };
+  const isFinishing = (step: HostStep): boolean => isInPlace(step) && step.urgency !== 'voluntary';
+  const disruptive = due.filter((step) => isDisruptive(step) && !isFinishing(step));
+  // Removals and replacements never share a batch, or the pods of a replaced host could move to one that is about to
+  // go.
+  const action = (inFlight[0] ?? disruptive.find((step) => step.action === 'remove') ?? disruptive[0])?.action;
+  const alike = disruptive.filter((step) => step.action === action);
+
+  const awaitsSoak = pool.rollout.soak > 0 && plan.rollouts.get(name)?.canary?.outcome !== 'passed';
+  const needsCanary = alike.some(
+    (step) => ('canary' in step && !run.proven.includes(step.canary ?? '')) || (awaitsSoak && isRolloutStep(step)),
+  );
+  const concurrency = needsCanary ? 1 : concurrencyOf(pool, counts);
+
+  const bootsAhead = (step: HostStep): boolean =>
+    pool.rollout.ahead > 0 &&
+    !needsCanary &&
+    step.action === 'replace' &&
+    step.urgency === 'voluntary' &&
+    !plan.withReplacement.includes(step.host) &&
+    !run.provisioned?.includes(step.id);
+  const [unbought, ready] = [alike.filter(bootsAhead), alike.filter((step) => !bootsAhead(step))];
+
+  const adds = due.filter((step) => step.action === 'add');
+  return {
+    hosts: [
+      ...adds.slice(0, plan.unproven.includes(name) ? MOST_UNPROVEN_HOSTS : undefined),
+      ...due.filter((step) => step.action === 'forget' || isFinishing(step)),
+      ...firstOf(ready, concurrency - inFlight.filter(({ part }) => !part).length),
+    ],
+    ahead: firstOf(unbought, concurrency + pool.rollout.ahead - inFlight.length - ready.length),
+  };
+}
+
+/** The spec's own `rollout.concurrency` counts voluntary steps only, so that a repair never waits for it. */
+function withinClusterLimit(steps: readonly HostStep[], plan: Plan, { spec, run }: PlanInput): HostStep[] {
+  const concurrency = spec.rollout?.concurrency;
+  if (concurrency === undefined) return [...steps];
+  const size = Object.values(plan.pools).reduce((total, counts) => total + largerSize(counts), 0);
+  const taken = run.inFlight?.filter(({ urgency, part }) => urgency === 'voluntary' && !part).length ?? 0;
+  const allowed = firstOf(
+    steps.filter(({ urgency }) => urgency === 'voluntary'),
+    hostsAtOnce(concurrency, size) - taken,
+  );
+  return steps.filter((step) => step.urgency !== 'voluntary' || allowed.includes(step));
 }
 
 /** Inline steps are quick, and go first. Then comes lost capacity, and only after that any voluntary work. */
-export function nextBatch(
-  plan: Plan,
-  { spec, run }: Pick<PlanInput, 'spec' | 'run'>,
-): { inlineSteps: InlineStep[]; hosts: HostStep[] } {
+export function nextBatch(plan: Plan, input: PlanInput): NextBatch {
+  const { inFlight = [] } = input.run;
   const runnable = plan.steps.filter((step) => !step.held);
-  const inlineSteps = runnable.filter(isInline).slice(0, MOST_INLINE_STEPS);
   const work = runnable.filter((step): step is HostStep => !isInline(step));
-  const pressing = work.filter((step) => step.urgency !== 'voluntary');
-  const due = pressing.length > 0 ? pressing : work;
-  const hosts = Object.entries(plan.pools).flatMap(([name, counts]) => {
-    const pool = own(spec.pools, name);
-    const steps = due.filter((step) => step.pool === name);
-    const disruptive = steps.filter(isDestructive);
-    // Removals and replacements never share a batch, or the pods of a replaced host could move to one that is about to
-    // go.
-    const alike = disruptive.filter((step) => step.action === disruptive[0]?.action);
-    const needsCanary = alike.some((step) => step.action === 'replace' && !run.proven.includes(step.canary));
-    const limit = !pool || needsCanary ? 1 : concurrencyOf(pool, Math.max(counts.desired, counts.observed));
-    const adds = steps.filter((step) => step.action === 'add');
-    return [
-      ...adds.slice(0, plan.unproven.includes(name) ? MOST_UNPROVEN_HOSTS : undefined),
-      ...steps.filter((step) => step.action === 'forget'),
-      ...alike.slice(0, limit),
-    ];
+  const isPressed = [...work, ...inFlight].some((step) => step.urgency !== 'voluntary');
+  const due = work.filter((step) => !isPressed || step.urgency !== 'voluntary');
+
+  const batches = Object.keys(plan.pools).flatMap((name) => {
+    const isInPool = ({ pool }: { pool: string }): boolean => pool === name;
+    const begun = inFlight.filter(isInPool);
+    // A pool changes under the plan while children work in it, so only its rollout goes on. Any other step waits until
+    // they have ended, and is then planned again.
+    const overlaps =
+      !isPressed && own(input.spec.pools, name)?.rollout.ahead && !runnable.filter(isInPool).some(isInline);
+    return begun.length === 0 || overlaps ? [poolBatch(name, due.filter(isInPool), begun, plan, input)] : [];
   });
-  return { inlineSteps, hosts: hosts.slice(0, MOST_HOSTS) };
+  const hosts = withinClusterLimit(
+    batches.flatMap((batch) => batch.hosts),
+    plan,
+    input,
+  ).slice(0, MOST_HOSTS);
+  const inlineSteps = runnable.filter(isInline).filter((step) => !inFlight.some(({ pool }) => pool === step.pool));
+  return {
+    inlineSteps: inlineSteps.slice(0, MOST_INLINE_STEPS),
+    hosts: fittingTogether(hosts, input.observation),
+    ahead: firstOf(
+      batches.flatMap((batch) => batch.ahead),
+      MOST_HOSTS - hosts.length,
+    ),
+  };
 }

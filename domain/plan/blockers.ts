@@ -2,17 +2,22 @@
 import type { PlannedStep } from '../../contract/activities/converge.ts';
 import { own } from '../../contract/collections.ts';
 import type { Hold } from '../../contract/results.ts';
+import { isInPlace, isRolloutStep } from '../../contract/steps.ts';
+import { describeFreeze } from '../../contract/text/restrictions.ts';
 import { capped } from '../../contract/text/words.ts';
+import { holdOf } from '../disruption/do-not-disrupt.ts';
 import { describeWindows, isInWindow } from '../disruption/windows.ts';
-import { templateDigest } from '../host/drift.ts';
-import { isCordonedByOthers, isJoining } from '../host/hosts.ts';
+import { isAhead, isCordonedByOthers, isJoining } from '../host/hosts.ts';
+import { freezesOf, isInForce } from '../pool/freeze.ts';
+import { awaitsRestart } from '../pool/restart.ts';
+import { aheadOf, tooManyUnfinished } from './ahead.ts';
 import { poolBrake } from './brakes.ts';
-import { type PoolInventory, type PresentHost, unhealthyIn } from './inventory.ts';
+import { haltOf, type PoolInventory, type PresentHost, unhealthyIn } from './inventory.ts';
+import { needsOf } from './needs.ts';
+import { finishingBlocker, rebuildBlocker } from './operations.ts';
 import { APPROVE, earlierFailure, purchaseBlocker, repairBlocker } from './templates.ts';
-import { isDestructive, type PlanInput } from './types.ts';
-
-/** A hook or a budget that stops every drain must not double the pool. */
-const MOST_UNFINISHED = 3;
+import { type Facts, isDestructive, isDisruptive, type PlanInput } from './types.ts';
+import { hasStaleCordon } from './upkeep.ts';
 
 /** Works out once what applies to the whole pool, and gives a function that finds the blocker of each of its steps. */
 export function blockersIn(
@@ -27,9 +32,10 @@ export function blockersIn(
   const unhealthy = unhealthyIn(inventory);
   const cordoned = inventory.presentHosts.filter((host) => isCordonedByOthers(host.node));
   const brake = run.brakes === 'on' ? (poolBrake(inventory) ?? clusterBrake) : undefined;
-  const halted =
-    inventory.state.halted?.template === templateDigest(inventory.template) ? inventory.state.halted : undefined;
-  const unfinished = [...inventory.replacements.keys()].filter((host) => own(inventory.state.backoff, host)).length;
+  const notBack = inventory.presentHosts.filter(({ lock }) => lock?.journal.operation && !lock.isInFlight);
+  const halted = haltOf(inventory);
+  const unfinished = tooManyUnfinished(inventory, run);
+  const [freeze] = freezesOf(inventory.name, observation.freezes);
   const inWindow = isInWindow(inventory.pool.rollout.windows, now);
   // A closed gate is about the cluster, so it would stop the next host too, after another server was bought.
   const closedGate = Object.entries(inventory.state.backoff).find(
@@ -49,34 +55,54 @@ export function blockersIn(
     const failed = run.failed.find(({ id }) => alike(id));
     if (failed) return failed.failure;
     if (!isDestructive(step) || !approved || approved.has(step.id)) return undefined;
+    // To take a replacement back only undoes a part of the step that was confirmed.
+    if (step.action === 'remove' && step.boughtFor && approved.has(`replace:${step.boughtFor}`)) return undefined;
     return { type: 'ApprovalRequired', message: 'It was not in the plan that was confirmed.' };
+  }
+
+  function onHalted({ host = '' }: PlannedStep): Hold | undefined {
+    const paired = inventory.replacements.get(host);
+    const isCause = !paired || !isAhead(paired.server) || halted?.host === host;
+    if (halted && !(isCause && hasRecovered(paired, halted.at))) {
+      return {
+        type: 'ApprovalRequired',
+        message: `The pool's rollout is halted until ${halted.operation ? `${halted.host} passes the readiness gate, ` : ''}the spec changes its template, or ${APPROVE} tries again. ${earlierFailure(halted)}`,
+      };
+    }
+    if (!unfinished || (paired && !aheadOf(inventory, host))) return undefined;
+    return {
+      type: 'ApprovalRequired',
+      message: `${unfinished} hosts of the pool have a replacement and would not go, so no more are bought. ${APPROVE} goes on.`,
+    };
+  }
+
+  function onOperating(step: PlannedStep, host: PresentHost): Hold | undefined {
+    const blocked = step.action === 'rebuild' && rebuildBlocker(observation.createsBlocked.get(inventory.name));
+    if (blocked) return blocked;
+    if (step.urgency !== 'voluntary') return finishingBlocker(inventory, host, input) ?? byBackOff(host);
+    // Pods that only this host can run are Pending while it is cordoned, and may keep a gate closed.
+    if (hasStaleCordon(host))
+      return { type: 'Deferred', message: 'It waits until the cordon of an earlier run is lifted.' };
+    return onHalted(step);
   }
 
   function onCreating(step: PlannedStep): Hold | undefined {
     const paired = step.action === 'replace' ? inventory.replacements.get(step.host) : undefined;
+    const isVoluntary = step.urgency === 'voluntary';
+    if (paired && step.action === 'replace' && step.replacement !== paired.name)
+      return onHalted(step) ?? { type: 'Deferred', message: `It waits until ${paired.name} has been taken back.` };
     if (paired && !isJoining(paired.server)) {
-      return paired.healthy
-        ? undefined
-        : { type: 'NodeNotReady', message: `Its replacement ${paired.name} is not ready.` };
+      if (!paired.healthy) return { type: 'NodeNotReady', message: `Its replacement ${paired.name} is not ready.` };
+      return isVoluntary && isAhead(paired.server) ? onHalted(step) : undefined;
     }
     if (step.action !== 'add' && step.action !== 'replace') return undefined;
     const blocked = observation.createsBlocked.get(inventory.name) ?? observation.overLimit?.get(step.id);
     if (blocked) return blocked;
     const unproven =
       run.brakes === 'on' ? (repairBlocker(step) ?? purchaseBlocker(inventory, step, observation, now)) : undefined;
-    if (unproven || step.urgency === 'lost') return unproven;
-    if (halted && !hasRecovered(paired, halted.at)) {
-      return {
-        type: 'ApprovalRequired',
-        message: `The pool's rollout is halted until the spec changes its template, or ${APPROVE} tries again. ${earlierFailure(halted)}`,
-      };
-    }
-    if (!paired && run.brakes === 'on' && unfinished >= Math.max(MOST_UNFINISHED, inventory.desired / 3)) {
-      return {
-        type: 'ApprovalRequired',
-        message: `${unfinished} hosts of the pool have a replacement and would not go, so no more are bought. ${APPROVE} goes on.`,
-      };
-    }
+    if (unproven || !isVoluntary) return unproven;
+    const halt = onHalted(step);
+    if (halt) return halt;
     // The next replacement would fail for the same lack of stock, quota or budget.
     return run.failed.find(
       ({ id, failure }) =>
@@ -85,11 +111,19 @@ export function blockersIn(
     )?.failure;
   }
 
-  function onDestroying(host: PresentHost): Hold | undefined {
+  function onDraining(step: PlannedStep, host: PresentHost): Hold | undefined {
     // A server that never registered runs no pod, whatever is wrong with the others.
     if (brake && (host.node || !isJoining(host.server))) return brake;
-    if (host.server.protected) return { type: 'Protected', message: `Server ${host.name} is protected from deletion.` };
-    if (host.load.blockers.length > 0) return { type: 'DrainBlocked', message: `${capped(host.load.blockers, 3)}.` };
+    if (host.server.protected && isDestructive(step))
+      return { type: 'Protected', message: `Server ${host.name} is protected from deletion.` };
+    const { blockers } = host.load;
+    if (blockers.length === 0) return byBackOff(host);
+    const hold = host.node && holdOf(host.node);
+    const endsByItself = blockers.length === 1 && isInForce(hold, now) && hold.until !== undefined;
+    return { type: endsByItself ? 'Deferred' : 'DrainBlocked', message: `${capped(blockers, 3)}.` };
+  }
+
+  function byBackOff(host: PresentHost): Hold | undefined {
     const backoff = own(inventory.state.backoff, host.name);
     if (!backoff || backoff.until <= now) return undefined;
     return {
@@ -99,16 +133,18 @@ export function blockersIn(
   }
 
   function onVoluntaryWork(step: PlannedStep, host: PresentHost): Hold | undefined {
-    const imageOnly =
-      host.drift.length > 0 && step.reason === host.drift.find(({ field }) => field === 'image')?.reason;
-    if (imageOnly && inventory.state.pins[host.server.architecture]?.approved === false) {
+    const needs = isRolloutStep(step) ? needsOf(inventory, host, run) : [];
+    if (needs.length > 0 && needs.every(({ isUnapproved }) => isUnapproved)) {
       return {
         type: 'ApprovalRequired',
         message: `The image pin moved by itself. It serves new hosts only, until ${APPROVE} rolls the old ones.`,
       };
     }
     const names = (all: PresentHost[]): string => capped(all.map(({ name }) => name));
-    if (host.healthy && unhealthy.length > 0)
+    if (notBack.length > 0 && !notBack.includes(host))
+      return { type: 'ClusterUnhealthy', message: `It waits for ${names(notBack)} to be back in service.` };
+    // A host that is down may be renewed, but nothing says that a reboot is what it needs.
+    if ((host.healthy || step.action === 'reboot') && unhealthy.length > 0)
       return { type: 'ClusterUnhealthy', message: `It waits for ${names(unhealthy)} to be ready.` };
     if (cordoned.length > 0 && !cordoned.includes(host)) {
       return { type: 'ClusterUnhealthy', message: `It waits while another tool has ${names(cordoned)} cordoned.` };
@@ -122,21 +158,24 @@ export function blockersIn(
         type: 'Deferred',
         message: `It waits while run ${observation.pausedBy} is paused. \`fleetwright resume\` or \`cancel\` with that ID ends the pause.`,
       };
-    return inWindow
+    const { restart } = inventory.state;
+    return inWindow || (restart?.ignoreWindows && isRolloutStep(step) && awaitsRestart(restart, host))
       ? undefined
       : { type: 'Deferred', message: `It waits for a window: ${describeWindows(inventory.pool.rollout.windows)}.` };
   }
 
   return (step) => {
-    const target = isDestructive(step) ? hosts.get(step.host ?? '') : undefined;
-    return (
+    const host = isDisruptive(step) ? hosts.get(step.host ?? '') : undefined;
+    const isVoluntary = step.urgency === 'voluntary';
+    const first =
       inventory.unreadableLeases[0] ??
       byOtherRuns(step) ??
       byThisRun(step) ??
-      onCreating(step) ??
-      (target && onDestroying(target)) ??
-      (target && step.urgency === 'voluntary' ? onVoluntaryWork(step, target) : undefined)
-    );
+      (host && isInPlace(step) ? onOperating(step, host) : onCreating(step));
+    // The host of an unfinished reboot or rebuild is out of service already.
+    if (first || !host || (isInPlace(step) && !isVoluntary)) return first;
+    if (isVoluntary && freeze) return { type: 'Deferred', message: describeFreeze(freeze) };
+    return onDraining(step, host) ?? (isVoluntary ? onVoluntaryWork(step, host) : undefined);
   };
 }
 
@@ -150,10 +189,14 @@ export function blockerAcrossPools(
   step: PlannedStep,
   unknownHost: Hold | undefined,
   stuckAdds: readonly PlannedStep[],
+  { spec, observation }: Facts,
 ): Hold | undefined {
-  if (!isDestructive(step)) return undefined;
+  if (!isDisruptive(step)) return undefined;
   if (unknownHost) return unknownHost;
   if (step.urgency !== 'voluntary') return undefined;
+  // Two runs that each kept to the limit would pass it together.
+  const [busy] = spec.rollout?.concurrency === undefined ? [] : observation.busy.values();
+  if (busy) return { type: 'Locked', message: `Under rollout.concurrency, one run disrupts hosts at a time. ${busy}` };
   const add = stuckAdds.find(({ pool }) => step.action === 'remove' || pool === step.pool);
   return add?.held && { type: add.held.type, message: `It waits for pool ${add.pool} to get its missing hosts.` };
 }

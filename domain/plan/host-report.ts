@@ -1,16 +1,24 @@
 // The hosts of a cluster, as rows of a table and as gauges.
+import ipaddr from 'ipaddr.js';
 import { own } from '../../contract/collections.ts';
-import type { HostReport } from '../../contract/results.ts';
+import type { HostReport, OtherNode } from '../../contract/results.ts';
 import type { PoolGauges } from '../../contract/status.ts';
-import { isJoining } from '../host/hosts.ts';
+import { LABEL } from '../../contract/stored/labels.ts';
+import { doNotDisruptReasons } from '../disruption/do-not-disrupt.ts';
+import { installedAt, isAlive, isControlPlane, isJoining } from '../host/hosts.ts';
+import type { Node } from '../objects/kubernetes.ts';
 import { imageIdOf } from '../pool/images.ts';
 import { costOf, type PriceList } from '../pool/offers.ts';
 import { inventoriesOf } from './planner.ts';
 import type { Plan, PlanInput } from './types.ts';
 
 export function hostReports(input: PlanInput, list: PriceList): HostReport[] {
-  const rows = inventoriesOf(input).flatMap((inventory) =>
-    inventory.presentHosts.map(({ name, server, node, healthy, drift }): HostReport => ({
+  const inventories = inventoriesOf(input);
+  const replaced = new Map(
+    inventories.flatMap(({ replacements }) => [...replacements].map(([old, { name }]) => [name, old])),
+  );
+  const rows = inventories.flatMap((inventory) =>
+    inventory.presentHosts.map(({ name, server, node, healthy, drift, load }): HostReport => ({
       name,
       pool: inventory.name,
       state: isJoining(server) ? 'joining' : healthy ? 'ready' : 'not-ready',
@@ -19,9 +27,16 @@ export function hostReports(input: PlanInput, list: PriceList): HostReport[] {
       location: server.location,
       image: imageIdOf(server) ?? server.image?.id,
       created: server.created,
+      rebuilt: LABEL.rebuilt in server.labels ? installedAt(server) : undefined,
       cordoned: node?.unschedulable ?? false,
       drift: drift.map(({ field }) => field),
       monthly: list.prices && costOf(server, list),
+      version: node?.kubeletVersion,
+      addresses: [...server.privateNets.map(({ ip }) => ip), server.publicIpv4, server.publicIpv6].filter(
+        (each) => each !== undefined,
+      ),
+      holds: load.holds ?? doNotDisruptReasons(node, [], input.now),
+      replaces: replaced.get(name),
     })),
   );
   const presentHosts = new Set(rows.map((row) => row.name));
@@ -32,6 +47,17 @@ export function hostReports(input: PlanInput, list: PriceList): HostReport[] {
       return { name, pool, state, cordoned: node?.unschedulable ?? false, drift: [] };
     });
   return [...rows, ...others];
+}
+
+export function otherNodeReports(nodes: readonly Node[]): OtherNode[] {
+  return nodes.map((node) => ({
+    name: node.name,
+    role: isControlPlane(node) ? 'control-plane' : 'worker',
+    state: isAlive(node) ? 'ready' : 'not-ready',
+    version: node.kubeletVersion,
+    addresses: [...new Set(node.addresses.filter((address) => ipaddr.isValid(address)))],
+    created: node.created,
+  }));
 }
 
 export function gaugesOf(plan: Plan, hosts: readonly HostReport[]): Record<string, PoolGauges> {

@@ -4,7 +4,8 @@ import type { Problem } from '../../contract/failures.ts';
 import { present } from '../../contract/lookup.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import type { PoolState } from '../../contract/stored/record.ts';
-import { type Drift, driftOf, type Template, templateOf } from '../host/drift.ts';
+import { type BootState, bootStateOf } from '../host/boot.ts';
+import { type Drift, driftOf, type Template, templateDigest, templateOf } from '../host/drift.ts';
 import { type Host, isHealthy, isJoining, isOurs, nodeDownSince } from '../host/hosts.ts';
 import type { Server } from '../objects/cloud.ts';
 import type { Node } from '../objects/kubernetes.ts';
@@ -25,6 +26,7 @@ export interface PresentHost {
   healthy: boolean;
   downSince: number | undefined;
   drift: Drift[];
+  boot: BootState;
 }
 
 export interface PoolInventory extends Membership<PresentHost> {
@@ -83,6 +85,7 @@ export function inventoryOf(name: string, pool: Pool, input: Facts): PoolInvento
         healthy,
         downSince: healthy ? undefined : (nodeDownSince(host.node) ?? own(state.downSince, host.name)),
         drift: driftOf(server, host.node, template),
+        boot: bootStateOf(server, host.node, (host.node && observation.reporters?.get(host.node.name)) ?? []),
       },
     ];
   });
@@ -107,12 +110,26 @@ export function serves(inventory: PoolInventory, counted: PresentHost): boolean 
   return [counted, inventory.replacements.get(counted.name)].some((host) => host?.healthy && !isJoining(host.server));
 }
 
-/** Members that are down, except those that we are shutting down or deleting. */
+/** Members that are down, except those that we are shutting down or deleting, or that this run is working on. */
 export function unhealthyIn(inventory: PoolInventory): PresentHost[] {
-  const goingOut = (host: PresentHost): boolean => ['stopping', 'deleting'].includes(host.lock?.journal.stage ?? '');
+  const goingOut = (host: PresentHost): boolean =>
+    host.lock?.isInFlight === true || ['stopping', 'deleting'].includes(host.lock?.journal.stage ?? '');
   return inventory.presentHosts.filter((host) => !host.healthy && !isJoining(host.server) && !goingOut(host));
+}
+
+/** A halt of another template no longer applies. */
+export function haltOf({ state, template }: PoolInventory): PoolState['halted'] {
+  return state.halted?.template === templateDigest(template) ? state.halted : undefined;
 }
 
 export function isDueForRepair(host: PresentHost, pool: Pool, now: number): boolean {
   return pool.repair !== undefined && host.downSince !== undefined && now - host.downSince >= pool.repair.after;
+}
+
+/** Names that a closed run journalled, and under which a create may yet turn up. */
+export function journalledNames(locks: readonly HostLock[], servers: readonly { name: string }[]): HostLock[] {
+  return locks.filter(
+    ({ host, journal, lockedBy }) =>
+      !lockedBy && ['preparing', 'creating'].includes(journal.stage) && !servers.some(({ name }) => name === host),
+  );
 }

@@ -2,9 +2,10 @@
 import type { Problem } from '../../contract/failures.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import { ANNOTATION } from '../../contract/stored/annotations.ts';
+import type { InPlaceOperation } from '../../contract/values.ts';
 import { lossOf } from '../disruption/data.ts';
 import { cannotBeDrained, refusalFor } from '../disruption/drain.ts';
-import { hostPathWarnings, judgeHostData } from '../disruption/host-data.ts';
+import { hostPathWarnings, judgeHostData, waitsForHost } from '../disruption/host-data.ts';
 import { drainScope } from '../disruption/pinned-pods.ts';
 import { leavingNodes, obstaclesToRemoval } from '../disruption/relocation.ts';
 import type { Claim, Node } from '../objects/kubernetes.ts';
@@ -19,8 +20,10 @@ export interface Removal {
 export interface Load {
   pods: number;
   blockers: string[];
-  /** What would follow if the host went with no replacement, after the nodes in `ahead`. */
-  removal?: (ahead: readonly string[]) => Removal;
+  /** Those of the blockers that are do-not-disrupt annotations. */
+  holds?: string[];
+  /** What would follow if the host went with no replacement, or for an operation, after the nodes in `ahead`. */
+  removal?: (ahead: readonly string[], operation?: InPlaceOperation) => Removal;
 }
 
 /** As the preflight of a converge's removal would judge it, which never discards data. */
@@ -30,18 +33,28 @@ export function removalOf(input: {
   node: Node;
   pool: Pool;
   ahead: readonly string[];
+  operation?: InPlaceOperation | undefined;
 }): Removal {
-  const { cluster, claims, node, pool } = input;
+  const { cluster, claims, node, pool, operation } = input;
   const ahead = [...leavingNodes(cluster.nodes), ...input.ahead];
   const others = cluster.nodes.filter(({ name }) => name !== node.name && !ahead.includes(name));
   const member = ANNOTATION.member in node.annotations;
-  const data = judgeHostData(cluster.volumes, claims, { node, pool, member, others, pods: cluster.pods }, 'keep');
+  const data = judgeHostData(
+    cluster.volumes,
+    claims,
+    { node, pool, member, others, pods: cluster.pods, operation },
+    'keep',
+  );
   const pods = cluster.pods.filter((pod) => pod.node === node.name);
   const { movable } = drainScope(node, pods, pool.drain);
-  const fit = obstaclesToRemoval({ cluster, node: node.name, pods: movable, discarded: [], ahead }, pool.drain);
+  const needPlace = movable.filter((pod) => !waitsForHost(pod, data.kept));
+  const fit = obstaclesToRemoval(
+    { cluster, node: node.name, pods: needPlace, discarded: [], ahead, operation },
+    pool.drain,
+  );
   const refusals = [...movable.flatMap((pod) => refusalFor(pod, pool.drain) ?? []), ...fit.refusals];
   return {
     refusal: lossOf(node.name, data) ?? cannotBeDrained(node.name, refusals),
-    warnings: [...data.warnings, ...hostPathWarnings(node.name, pods, pool), ...fit.warnings],
+    warnings: [...data.warnings, ...hostPathWarnings(node.name, pods, pool, operation), ...fit.warnings],
   };
 }

@@ -1,9 +1,12 @@
 // What a manual run does to its pool, decided from the same inventory as a converge.
 import { Failure } from '../../contract/failures.ts';
+import type { InPlaceOperation } from '../../contract/values.ts';
 import { isJoining, replacedId } from '../host/hosts.ts';
+import { unmendedDrift, whyNotRebuildable } from '../host/rebuild.ts';
+import type { Volume } from '../objects/cloud.ts';
 import { preferredLocations } from '../pool/placement.ts';
-import { adoptableNames, journalledNames } from './capacity.ts';
-import type { PoolInventory } from './inventory.ts';
+import { adoptableNames } from './capacity.ts';
+import { journalledNames, type PoolInventory } from './inventory.ts';
 
 export interface NewHostPlan {
   /** A kept server or a journalled name, if there is one to carry on with. */
@@ -46,4 +49,34 @@ export function newHostToReplace(
     adopt: successor?.name ?? journalled?.host,
     locations: preferredLocations(inventory.pool, occupiedIn(inventory), old?.server.location),
   };
+}
+
+/** Throws unless the host can be rebooted or rebuilt. Gives what the operator should know. */
+export function checkOperation(
+  inventory: PoolInventory,
+  name: string,
+  operation: InPlaceOperation,
+  volumes: readonly Volume[],
+): string[] {
+  const host = inventory.presentHosts.find((each) => each.name === name);
+  const refusal = (why: string, command: string): Failure =>
+    new Failure(
+      'InvalidInput',
+      `${name} cannot be ${operation === 'reboot' ? 'rebooted' : 'rebuilt'}: ${why}.`,
+      `Use \`fleetwright ${command} ${name}\`.`,
+    );
+  if (!host) throw refusal('its server no longer exists', 'delete-host');
+  const { server, node, drift, lock } = host;
+  if (isJoining(server)) throw refusal('it never became a member', 'delete-host');
+  if (lock?.journal.stage === 'deleting') throw refusal('its deletion has begun', 'delete-host');
+  if (operation === 'reboot') {
+    if (lock?.journal.operation?.is === 'rebuild') throw refusal('its rebuild is unfinished', 'rebuild-host');
+    if (!node) throw refusal('it has no Node, so nothing could prove a reboot', 'rebuild-host');
+    return [];
+  }
+  const obstacle = whyNotRebuildable(server, drift, inventory.template, volumes);
+  if (obstacle) throw refusal(obstacle, 'roll-worker');
+  return unmendedDrift(server, drift, inventory.template).map(
+    ({ reason }) => `A rebuild does not mend all the drift of ${name}: ${reason}. A converge replaces it for that.`,
+  );
 }

@@ -3,16 +3,20 @@ import type { PlannedStep } from '../../contract/activities/converge.ts';
 import { own } from '../../contract/collections.ts';
 import type { Problem } from '../../contract/failures.ts';
 import type { PoolCounts } from '../../contract/results.ts';
+import { isRolloutStep } from '../../contract/steps.ts';
 import { capped } from '../../contract/text/words.ts';
 import { isJoining } from '../host/hosts.ts';
+import { hasMemberReplacement } from '../pool/count.ts';
 import { blockerAcrossPools, blockersIn } from './blockers.ts';
 import { clusterBrake } from './brakes.ts';
 import { capacitySteps } from './capacity.ts';
 import { inventoryOf, type PoolInventory, serves, unhealthyIn } from './inventory.ts';
 import { claimLeftovers, poolLeftovers } from './leftovers.ts';
+import { judgeOperations, missingReporters } from './operations.ts';
+import { rolloutOrder } from './order.ts';
 import { judgeRemovals } from './surplus.ts';
 import { isProven, MOST_UNPROVEN_HOSTS } from './templates.ts';
-import { hostsOf, isDestructive, type Plan, type PlanInput } from './types.ts';
+import { hostsOf, isDisruptive, type Plan, type PlanInput } from './types.ts';
 import { leasesBlockingNoPool } from './unreadable-leases.ts';
 import { upkeepSteps } from './upkeep.ts';
 
@@ -37,7 +41,7 @@ export function plan(input: PlanInput): Plan {
     });
   const stuckAdds = pools.flatMap(({ capacity }) => capacity).filter((step) => step.action === 'add' && step.held);
   const judged = (step: PlannedStep): PlannedStep =>
-    withBlocker(step, step.held ?? blockerAcrossPools(step, unknownHost, stuckAdds));
+    withBlocker(step, step.held ?? blockerAcrossPools(step, unknownHost, stuckAdds, input));
 
   const isDue = (step: PlannedStep): boolean => !judged(step).held;
   const removals = judgeRemovals(
@@ -49,13 +53,24 @@ export function plan(input: PlanInput): Plan {
   );
   // Hosts that are yet to be added may make room for the pods. The plan after that batch checks again.
   const isGrowing = pools.some(({ capacity }) => capacity.some((step) => step.action === 'add' && isDue(step)));
+  const operations = judgeOperations(
+    pools.flatMap(({ capacity }) => capacity.map(judged)),
+    input.observation,
+  );
   const unlessRefused = (step: PlannedStep): PlannedStep => {
-    const refusal = step.action === 'remove' ? removals.get(step.host)?.refusal : undefined;
+    const refusal = (step.action === 'remove' ? removals.get(step.host) : operations.get(step.id))?.refusal;
     return withBlocker(step, isGrowing && refusal?.type === 'DrainBlocked' ? undefined : refusal);
   };
+  const unordered = pools.flatMap(({ capacity }) => capacity.map(judged).map(unlessRefused));
+  const order = rolloutOrder(inventories, unordered, input);
+  const isNext = (step: PlannedStep): boolean => isRolloutStep(step) && step.urgency === 'voluntary' && !step.held;
+  const inFlight = new Set(input.run.inFlight?.map(({ id }) => id));
 
-  const steps = pools.flatMap(({ inventory, blockerOf, capacity }) => {
-    const resizing = capacity.map(judged).map(unlessRefused);
+  const steps = pools.flatMap(({ inventory, blockerOf }) => {
+    const turn = order.blockerOf(inventory.name);
+    const resizing = unordered
+      .filter(({ pool }) => pool === inventory.name)
+      .map((step) => (isNext(step) ? withBlocker(step, turn) : step));
     const upkeep = upkeepSteps(inventory, resizing, input).filter(({ id }) => !resizing.some((step) => step.id === id));
     return [...resizing, ...upkeep.map((step) => judged(withBlocker(step, blockerOf(step))))];
   });
@@ -63,12 +78,22 @@ export function plan(input: PlanInput): Plan {
     steps,
     pools: Object.fromEntries(inventories.map((inventory) => [inventory.name, countsOf(inventory)])),
     unproven: inventories.filter((inventory) => !isProven(inventory)).map(({ name }) => name),
+    rollouts: order.rollouts,
+    soak: order.soaksFor([...new Set(unordered.filter(isNext).map(({ pool }) => pool))]),
+    outdated: unordered
+      .filter((step) => isDisruptive(step) && step.urgency === 'voluntary' && (!step.held || inFlight.has(step.id)))
+      .flatMap(({ host }) => host ?? []),
+    withReplacement: inventories.flatMap((each) =>
+      [...each.replacements.keys()].filter((host) => hasMemberReplacement(each, host)),
+    ),
     problems: [...hostsWithoutPool(input), ...inventories.flatMap((inventory) => problemsOf(inventory, steps, input))],
     warnings: [
       ...leasesBlockingNoPool(input),
       ...inventories.flatMap((inventory) => warningsOf(inventory, steps, input)),
       ...claimLeftovers(input),
-      ...[...removals.values()].flatMap(({ refusal, warnings }) => (refusal || isGrowing ? [] : warnings)),
+      ...[...removals.values(), ...operations.values()].flatMap(({ refusal, warnings }) =>
+        refusal || isGrowing ? [] : warnings,
+      ),
     ],
   };
 }
@@ -99,9 +124,16 @@ function hostsWithoutPool({ observation, spec }: PlanInput): Problem[] {
   ];
 }
 
+/** A reboot that has yet to begin does nothing for a host that is down. */
+function isMending({ action, urgency }: PlannedStep): boolean {
+  return action !== 'reboot' || urgency !== 'voluntary';
+}
+
 function problemsOf(inventory: PoolInventory, steps: readonly PlannedStep[], { observation }: PlanInput): Problem[] {
   const going = new Set(
-    steps.filter((step) => isDestructive(step) && step.held?.type !== 'Deferred').map((step) => step.host),
+    steps
+      .filter((step) => isDisruptive(step) && isMending(step) && step.held?.type !== 'Deferred')
+      .map((step) => step.host),
   );
   const down = inventory.countedHosts.filter((host) => !host.healthy).concat(unhealthyIn(inventory));
   const names = [...new Set(down.map((host) => host.name))].filter((name) => !going.has(name));
@@ -136,6 +168,7 @@ function warningsOf(inventory: PoolInventory, steps: readonly PlannedStep[], inp
           `Pool ${inventory.name} has no ready host of its template, so ${MOST_UNPROVEN_HOSTS} of its ${adds} new hosts come first, and the rest only if those get ready.`,
         ]
       : []),
+    ...missingReporters(inventory),
     ...poolLeftovers(inventory, input),
   ];
 }

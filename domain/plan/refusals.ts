@@ -7,6 +7,7 @@ import { currentCounts } from '../pool/count.ts';
 import type { PriceList } from '../pool/offers.ts';
 import { inventoryOf } from './inventory.ts';
 import { factsUnder, whySpecIsOverLimit } from './limits.ts';
+import { inventoriesOf } from './planner.ts';
 import type { Facts, PlanInput } from './types.ts';
 
 /** With no record, the hosts that were adopted stand for the counts. Undefined for a cluster that has neither. */
@@ -20,7 +21,7 @@ function countsBefore(stored: ClusterRecord | undefined, given: Facts): Counts |
 export function limitsExceeded(stored: ClusterRecord | undefined, given: PlanInput, list: PriceList): Problem[] {
   const before = stored && factsUnder(stored, given);
   const counts = given.run.brakes === 'on' ? countsBefore(stored, given) : undefined;
-  const after = new Map(Object.entries(given.spec.pools).map(([name, { count }]) => [name, count]));
+  const after = new Map(inventoriesOf(given).map(({ name, desired }) => [name, desired]));
   return [
     whySpecIsOverLimit(before, given, list),
     counts && tooLargeChange({ counts, limits: before?.spec.limits }, { counts: after, limits: given.spec.limits }),
@@ -48,7 +49,7 @@ export function unconfirmedOverwrite(
   if (counts.length === 0) return undefined;
   return {
     type: 'ApprovalRequired',
-    message: 'The file would undo add-node or delete-host, so nothing was changed.',
+    message: 'The file would undo add-node, delete-host or scale, so nothing was changed.',
     advice: `Write ${counts.join(' and ')}, or add --overwrite.`,
   };
 }

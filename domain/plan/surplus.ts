@@ -1,4 +1,5 @@
 // Which hosts go when a pool shrinks.
+import type { StepOf, Urgency } from '../../contract/activities/converge.ts';
 import { own } from '../../contract/collections.ts';
 import { isCordonedByOthers } from '../host/hosts.ts';
 import { type PoolInventory, type PresentHost, serves } from './inventory.ts';
@@ -65,4 +66,13 @@ export function surplus(inventory: PoolInventory, { run, now }: PlanInput): Pres
 
 export function precedes(a: readonly number[], b: readonly number[]): boolean {
   return (a.map((value, index) => value - (b[index] ?? 0)).find((difference) => difference !== 0) ?? 0) < 0;
+}
+
+export function removal(
+  inventory: PoolInventory,
+  host: PresentHost,
+  urgency: Urgency,
+  reason: string,
+): StepOf<'remove'> {
+  return { id: `remove:${host.name}`, action: 'remove', pool: inventory.name, host: host.name, urgency, reason };
 }

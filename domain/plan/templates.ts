@@ -3,6 +3,7 @@ import type { PlannedStep } from '../../contract/activities/converge.ts';
 import type { Hold } from '../../contract/results.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { isHostNameOf } from '../../contract/stored/names.ts';
+import { isoTime } from '../../contract/text/words.ts';
 import { type Template, templateDigest, templateMismatches } from '../host/drift.ts';
 import { isHealthy, isJoining } from '../host/hosts.ts';
 import type { Server } from '../objects/cloud.ts';
@@ -57,7 +58,7 @@ function canBeAdopted(
 
 /** An earlier run's message may no longer be true, so it is quoted with its time. */
 export function earlierFailure({ at, message }: { at?: number | undefined; message: string }): string {
-  const when = at === undefined ? 'An earlier run' : `At ${new Date(at).toISOString().replace(/\.\d+Z/, 'Z')} a run`;
+  const when = at === undefined ? 'An earlier run' : `At ${isoTime(at)} a run`;
   return `${when} failed with: "${message}"`;
 }
 
@@ -93,4 +94,8 @@ export function purchaseBlocker(
     type: 'ApprovalRequired',
     message: `No more servers of this template are bought until the spec changes it, or ${APPROVE} tries again. ${earlierFailure(failure)}`,
   };
+}
+
+export function canaryOf({ name, template }: PoolInventory): string {
+  return `${name}:${templateDigest(template)}`;
 }

@@ -1,12 +1,12 @@
-import type { PlannedStep, RunFacts } from '../../contract/activities/converge.ts';
+import type { PlannedStep, RunFacts, SoakRequest } from '../../contract/activities/converge.ts';
 import type { Problem } from '../../contract/failures.ts';
-import type { PoolCounts, Step } from '../../contract/results.ts';
+import type { Freeze, PoolCounts, Step } from '../../contract/results.ts';
 import type { Spec } from '../../contract/spec/spec.ts';
 import type { Holder, Journal } from '../../contract/stored/lock.ts';
-import type { PoolState } from '../../contract/stored/record.ts';
+import type { PoolState, RolloutState } from '../../contract/stored/record.ts';
 import type { Host, Identity } from '../host/hosts.ts';
 import type { PlacementGroup, Volume } from '../objects/cloud.ts';
-import type { Node } from '../objects/kubernetes.ts';
+import type { Node, Pod } from '../objects/kubernetes.ts';
 import type { Load } from './load.ts';
 
 /** A host's lock. `lockedBy` names a run that is open, or that may be. */
@@ -15,6 +15,10 @@ export interface HostLock {
   pool: string;
   journal: Journal;
   lockedBy: string | undefined;
+  /** The ID of the converge's step that it was locked for. */
+  step?: string | undefined;
+  /** Whether a child of the converge that plans is at work on it. */
+  isInFlight?: boolean;
 }
 
 export interface JoinToken {
@@ -46,6 +50,12 @@ export interface Observation {
   busy: ReadonlyMap<string, string>;
   /** Another converge, which is open and has been told to pause. */
   pausedBy?: string | undefined;
+  /** Those in force. */
+  freezes?: readonly Freeze[];
+  /** By node: the pods of the reboot reporter. Read only if a pool has `reboot`. */
+  reporters?: ReadonlyMap<string | undefined, readonly Pod[]>;
+  /** By host: the former name of its pool, which its server's label still has. `hosts` has the new one. */
+  formerPools?: ReadonlyMap<string, string>;
 }
 
 export interface Facts {
@@ -64,13 +74,26 @@ export interface Plan {
   pools: Record<string, PoolCounts>;
   /** The pools whose template has no ready host. */
   unproven: string[];
+  /** By pool: what the record should now say of its rollout. */
+  rollouts: ReadonlyMap<string, RolloutState | undefined>;
+  /** The canaries that steps are waiting for. */
+  soak: SoakRequest | undefined;
+  /** The hosts that this run would go on to drain. */
+  outdated: string[];
+  /** The hosts whose replacement has passed the readiness gate. */
+  withReplacement: string[];
   /** What is wrong and has no step to mend it. */
   problems: Problem[];
   warnings: string[];
 }
 
 export function isDestructive(step: Step): boolean {
-  return step.action === 'replace' || step.action === 'remove';
+  return step.action === 'replace' || step.action === 'remove' || step.action === 'rebuild';
+}
+
+/** Whether the step drains a host. */
+export function isDisruptive(step: Step): boolean {
+  return isDestructive(step) || step.action === 'reboot';
 }
 
 export function hostsOf(step: PlannedStep): string[] {

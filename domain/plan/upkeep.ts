@@ -7,9 +7,10 @@ import { DEREGISTERED } from '../disruption/load-balancers.ts';
 import { templateMismatches } from '../host/drift.ts';
 import { cordonOf, isJoining, isUnusable } from '../host/hosts.ts';
 import { inPlaceDrift } from '../host/in-place.ts';
-import { removal } from './capacity.ts';
 import type { PoolInventory, PresentHost } from './inventory.ts';
 import { vanishedHosts } from './leftovers.ts';
+import { hasIgnoredReboot } from './operations.ts';
+import { removal } from './surplus.ts';
 import { hostsOf, type PlanInput } from './types.ts';
 
 /** Why a server that never became a member is removed. `wanted` are those that a step, blocked or not, would adopt. */
@@ -38,7 +39,11 @@ export function upkeepSteps(
 ): PlannedStep[] {
   const taken = new Set(resizing.filter((step) => !step.held).flatMap(hostsOf));
   const held = inventory.locks.filter((lock) => lock.lockedBy).map((lock) => lock.host);
-  const isFree = (host: string): boolean => !taken.has(host) && !held.includes(host);
+  // Their cordon, journal and join token belong to the step that finishes them.
+  const operating = inventory.presentHosts
+    .filter((host) => host.lock?.journal.operation && !hasIgnoredReboot(host))
+    .map(({ name }) => name);
+  const isFree = (host: string): boolean => !taken.has(host) && !held.includes(host) && !operating.includes(host);
   const step = (action: 'forget' | 'update' | 'tidy', host: string, reason: string): PlannedStep => ({
     id: `${action}:${host}`,
     action,
@@ -73,6 +78,8 @@ export function upkeepSteps(
       .filter((host) => isFree(host) && !dealtWith.includes(host))
       .map((host) => step('tidy', host, 'a run that has closed left work on it')),
     ...presentHosts.flatMap(({ name, server, node }) => {
+      const formerPool = input.observation.formerPools?.get(name);
+      if (formerPool) return [step('update', name, `it moves from pool ${formerPool} to ${inventory.name}`)];
       const differences = node && !isJoining(server) ? inPlaceDrift(server, node, settings) : [];
       return differences.length > 0
         ? [step('update', name, `its ${differences.join(' and ')} differ from the spec`)]
@@ -83,7 +90,7 @@ export function upkeepSteps(
 }
 
 /** A complete fence is not stale while the server is off: its taint lets the host's volumes attach elsewhere. */
-function hasStaleCordon({ node, server }: PresentHost): boolean {
+export function hasStaleCordon({ node, server }: PresentHost): boolean {
   const cordon = node && cordonOf(node);
   // With the cordon lifted, the server may still have to be put back into its load balancers.
   if (node && !cordon) return DEREGISTERED in node.annotations;

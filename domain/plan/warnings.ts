@@ -4,6 +4,7 @@ import type { SpecChange } from '../../contract/results.ts';
 import { capped, counted } from '../../contract/text/words.ts';
 import { AUTOSCALER_LABEL } from '../adoption/candidates.ts';
 import { compareVersions } from '../bootstrap/k3s-version.ts';
+import { driftOf } from '../host/drift.ts';
 import { isAlive, isControlPlane } from '../host/hosts.ts';
 import type { Node } from '../objects/kubernetes.ts';
 import type { PoolInventory, PresentHost } from './inventory.ts';
@@ -33,7 +34,7 @@ const FIELDS_OF: Record<PresentHost['drift'][number]['field'], string[]> = {
 };
 
 function hostsTakenBy(
-  action: 'replace' | 'remove',
+  action: 'replace' | 'rebuild' | 'remove',
   inventory: PoolInventory,
   steps: readonly PlannedStep[],
 ): PresentHost[] {
@@ -46,28 +47,45 @@ function shareOf(hosts: readonly PresentHost[], { countedHosts, name }: PoolInve
   return `${share} of pool ${name} (${counted(countedHosts.length, 'host')})`;
 }
 
-function replacementWarning(
+function renewalWarning(
+  action: 'replace' | 'rebuild',
   inventory: PoolInventory,
   steps: readonly PlannedStep[],
   changes: readonly SpecChange[],
 ): string[] {
-  const drifted = hostsTakenBy('replace', inventory, steps).filter(({ drift }) => drift.length > 0);
+  const drifted = hostsTakenBy(action, inventory, steps).filter(({ drift }) => drift.length > 0);
   const drift = drifted.flatMap((host) => host.drift);
   const edited = [...new Set(drift.flatMap(({ field }) => FIELDS_OF[field]))]
     .map((field) => (field.includes('.') ? field : `pools.${inventory.name}.${field}`))
     .filter((field) => changes.some((change) => `${change.field}.`.startsWith(`${field}.`)));
   if (edited.length > 0) {
     const why = edited.includes('hetzner.sshKeys') ? ' Hetzner sets SSH keys only when it creates a server.' : '';
-    return [`The change of ${edited.join(' and ')} replaces ${shareOf(drifted, inventory)}.${why}`];
+    return [`The change of ${edited.join(' and ')} ${action}s ${shareOf(drifted, inventory)}.${why}`];
   }
   if (drifted.length === 0 || drifted.length < inventory.countedHosts.length) return [];
   const reasons = capped([...new Set(drift.map(({ reason }) => reason))], 3, '; ');
-  return [`The plan replaces ${shareOf(drifted, inventory)}: ${reasons}.`];
+  return [`The plan ${action}s ${shareOf(drifted, inventory)}: ${reasons}.`];
 }
 
 function removalWarning(inventory: PoolInventory, steps: readonly PlannedStep[]): string[] {
   const removed = hostsTakenBy('remove', inventory, steps);
   return removed.length > 0 && inventory.desired === 0 ? [`The plan removes ${shareOf(removed, inventory)}.`] : [];
+}
+
+/** The twin is a pool without hosts, which the hosts of one that has left the spec would fit as they are. */
+function renameSuggestion(removed: PoolInventory, all: readonly PoolInventory[], retired: readonly string[]): string[] {
+  const { name, countedHosts } = removed;
+  if (!retired.includes(name) || countedHosts.length === 0) return [];
+  const twin = all.find(
+    ({ desired, presentHosts, template }) =>
+      desired > 0 &&
+      presentHosts.length === 0 &&
+      countedHosts.some(({ server, node }) => driftOf(server, node, { ...template, images: {} }).length === 0),
+  );
+  if (!twin) return [];
+  return [
+    `The plan removes pool ${name} and adds ${twin.name}, which is like it. If that is a new name, give ${twin.name} \`renamedFrom: ${name}\`, and no host is replaced.`,
+  ];
 }
 
 function downgradeWarning(
@@ -102,18 +120,24 @@ function duplicateWarning(steps: readonly PlannedStep[], { observation }: PlanIn
   ];
 }
 
-/** About the plan for a spec that was given. `changes` are from the stored one. */
+/** About the plan for a spec that was given. `changes` are from the stored one, and `retired` the pools that it lacks. */
 export function proposalWarnings(
   steps: readonly PlannedStep[],
   input: PlanInput,
-  { changes, nodes }: { changes: readonly SpecChange[]; nodes: readonly Node[] },
+  {
+    changes,
+    nodes,
+    retired = [],
+  }: { changes: readonly SpecChange[]; nodes: readonly Node[]; retired?: readonly string[] },
 ): string[] {
   const inventories = inventoriesOf(input);
   return [
     ...duplicateWarning(steps, input, nodes),
     ...downgradeWarning(inventories, input.spec.k3s.version, changes),
     ...inventories.flatMap((inventory) => [
-      ...replacementWarning(inventory, steps, changes),
+      ...renewalWarning('replace', inventory, steps, changes),
+      ...renewalWarning('rebuild', inventory, steps, changes),
+      ...renameSuggestion(inventory, inventories, retired),
       ...removalWarning(inventory, steps),
     ]),
   ];

@@ -3,12 +3,11 @@ import { own } from '../../contract/collections.ts';
 import type { Overwrite } from '../../contract/results.ts';
 import type { Counts } from '../../contract/spec/limits.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
-import type { Spec } from '../../contract/spec/spec.ts';
 import type { Journal } from '../../contract/stored/lock.ts';
 import type { ClusterRecord, PoolState } from '../../contract/stored/record.ts';
 import { isJoining, replacedId } from '../host/hosts.ts';
 import type { Server } from '../objects/cloud.ts';
-import { specOf, stateOf, withState } from './record.ts';
+import { poolNamed, specOf, stateOf, withState } from './record.ts';
 
 export function desiredCount(pool: Pick<Pool, 'count'>, state: PoolState): number {
   return Math.max(0, pool.count + state.added.length - state.removed.length);
@@ -28,6 +27,18 @@ export function withCountChange(
   });
 }
 
+const SCALED = 'scale:';
+
+/**
+ * Stored as so many manual changes, which an apply then asks about before it undoes them. `at` makes the keys differ
+ * from those of an earlier `scale`.
+ */
+export function withCount(record: ClusterRecord, pool: string, count: number, at: number): ClusterRecord {
+  const change = count - poolNamed(record, pool).count;
+  const keys = Array.from({ length: Math.abs(change) }, (_, index) => `${SCALED}${at.toString(36)}:${index}`);
+  return withState(record, pool, () => ({ added: change > 0 ? keys : [], removed: change < 0 ? keys : [] }));
+}
+
 export function withoutCountChange(
   record: ClusterRecord,
   pool: string,
@@ -38,7 +49,7 @@ export function withoutCountChange(
 }
 
 /**
- * The pool's desired count, if a spec has changed it since `then`; undefined if not, or if the run for `host` has
+ * The pool's desired count, if a spec or `scale` has changed it since `then`; undefined if not, or if the run for `host` has
  * made its own change already. Applying a spec shows in its count, or in manual changes that it has reset.
  */
 export function countSetSince(
@@ -51,22 +62,24 @@ export function countSetSince(
   const state = stateOf(record, pool);
   const changes = [...state.added, ...state.removed];
   const desired = desiredCount({ count }, state);
-  const wasApplied = count !== then.inSpec || then.changes?.some((name) => !changes.includes(name));
+  const wasScaled = changes.some((name) => name.startsWith(SCALED) && !then.changes?.includes(name));
+  const wasApplied = wasScaled || count !== then.inSpec || then.changes?.some((name) => !changes.includes(name));
   const isCounted = changes.filter((name) => name === host).length > Number(then.changes?.includes(host) ?? false);
   return wasApplied && desired !== then.desired && !isCounted ? desired : undefined;
 }
 
-/** The manual count changes that applying `next` would undo. */
-export function overwrites(record: ClusterRecord | undefined, next: Spec): Overwrite[] {
+/** The manual count changes that storing `next` would undo. */
+export function overwrites(record: ClusterRecord | undefined, next: ClusterRecord): Overwrite[] {
   if (!record) return [];
+  const counts = currentCounts(next);
   return Object.entries(specOf(record).pools).flatMap(([pool, settings]) => {
     const current = desiredCount(settings, stateOf(record, pool));
-    const file = own(next.pools, pool)?.count ?? 0;
+    const file = counts.get(pool) ?? 0;
     return current !== settings.count && file !== current ? [{ pool, current, file }] : [];
   });
 }
 
-/** With what `add-node`, `delete-host` and `adopt` have changed. */
+/** With what `add-node`, `delete-host`, `scale` and `adopt` have changed. */
 export function currentCounts(record: ClusterRecord): Counts {
   const pools = Object.entries(specOf(record).pools);
   return new Map(pools.map(([name, pool]) => [name, desiredCount(pool, stateOf(record, name))]));

@@ -1,9 +1,13 @@
 // Reading and changing the record, as values.
 import { own } from '../../contract/collections.ts';
+import { Failure } from '../../contract/failures.ts';
+import type { Pool } from '../../contract/spec/pool.ts';
 import { parseSpec, type Spec, type WrittenPool } from '../../contract/spec/spec.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { type ClusterRecord, type PoolState, poolStateSchema, RECORD_FORMAT } from '../../contract/stored/record.ts';
+import { didYouMean } from '../../contract/text/near-match.ts';
 import type { Server } from '../objects/cloud.ts';
+import { renamedAfter, withCurrentPool, withNewNames } from './rename.ts';
 
 type StoredSpec = ClusterRecord['spec'];
 
@@ -23,6 +27,17 @@ export function writtenSpecFor(record: ClusterRecord, pool: string): StoredSpec 
   return { ...record.spec, pools: { [pool]: own(writtenPools(record), pool) ?? {} } };
 }
 
+/** For a pool that an operator names. */
+export function poolNamed(record: ClusterRecord, name: string): Pool {
+  const pool = own(parseSpec(record.spec).pools, name);
+  if (pool) return pool;
+  const names = Object.keys(record.spec.pools);
+  throw new Failure(
+    'InvalidInput',
+    `The stored spec has no pool ${name}, only: ${names.join(', ')}.${didYouMean(name, names)}`,
+  );
+}
+
 export function stateOf(record: ClusterRecord | undefined, pool: string): PoolState {
   return (record && own(record.pools, pool)) ?? poolStateSchema.parse({});
 }
@@ -38,13 +53,15 @@ export function withState(
 
 /** The record after a spec is applied. The file's counts win, and hosts that were backed off from get a new try. */
 export function withSpec(
-  previous: ClusterRecord | undefined,
+  stored: ClusterRecord | undefined,
   applied: { written: StoredSpec; cluster: string; networkId: number },
   servers: readonly Server[],
 ): ClusterRecord {
+  const previous = stored && withNewNames(stored, applied.written.pools);
+  const renamed = renamedAfter(stored?.renamed, applied.written.pools);
   const retired: ClusterRecord['retired'] = {};
   for (const server of servers) {
-    const pool = server.labels[LABEL.pool];
+    const pool = withCurrentPool({ renamed }, server).labels[LABEL.pool];
     if (pool === undefined || own(applied.written.pools, pool)) continue;
     retired[pool] = { ...((previous && own(writtenPools(previous), pool)) ?? poolLike(server)), count: 0 };
   }
@@ -53,7 +70,7 @@ export function withSpec(
   );
   const { cluster, networkId, written } = applied;
   const format = RECORD_FORMAT.latest;
-  return { ...previous, format, cluster, networkId, spec: written, retired, pools: Object.fromEntries(pools) };
+  return { ...previous, format, cluster, networkId, spec: written, retired, renamed, pools: Object.fromEntries(pools) };
 }
 
 function poolLike(server: Server): WrittenPool {

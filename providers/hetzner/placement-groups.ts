@@ -36,6 +36,11 @@ export function placementGroupsApi(api: Api): PlacementGroups {
       }
     },
 
+    async setLabels(id, labels) {
+      const request = { method: 'PUT', path: `/placement_groups/${id}`, body: { labels } } as const;
+      await api.send(request, wire.under('placement_group', wire.named));
+    },
+
     delete: (id) => api.delete(`/placement_groups/${id}`),
   };
 }

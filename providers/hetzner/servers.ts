@@ -86,6 +86,18 @@ export function serversApi(api: Api): Servers {
       );
     },
 
+    async reboot(id) {
+      await api.startAction(`/servers/${id}`, 'reboot');
+    },
+
+    // Without user data, Hetzner would run the old again, with its spent token.
+    async rebuild(id, { image, userData }) {
+      await api.startAction(`/servers/${id}`, 'rebuild', { image: String(image), user_data: userData });
+    },
+
+    latestAction: async (id, kind) =>
+      (await api.latestActionsOf(id)).find(({ command }) => command === `${kind}_server`),
+
     delete: (id) => api.delete(`/servers/${id}`),
   };
 }

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import type { LoadBalancer } from '../../domain/disruption/load-balancers.ts';
 import type { Image, Network, PlacementGroup, Prices, Server, ServerType, Volume } from '../../domain/objects/cloud.ts';
+import type { ServerAction } from '../provider.ts';
 
 const time = z.iso.datetime({ offset: true }).transform((text) => Date.parse(text));
 const labels = z.record(z.string(), z.string());
@@ -23,14 +24,16 @@ export const image: z.ZodType<Image> = z
     name: z.string().nullable(),
     description: z.string(),
     os_version: z.string().nullish(),
+    disk_size: z.number().optional(),
     architecture,
     labels,
     created: time,
     deleted: z.string().nullish(),
     deprecation: z.object({}).nullish(),
   })
-  .transform(({ status, deleted, deprecation, os_version, name, ...rest }) => ({
+  .transform(({ status, deleted, deprecation, os_version, disk_size, name, ...rest }) => ({
     ...rest,
+    diskGb: disk_size,
     name: name ?? undefined,
     osVersion: os_version ?? undefined,
     usable: status === 'available' && !deleted && !deprecation,
@@ -45,6 +48,7 @@ export const server: z.ZodType<Server> = z
     server_type: z.object({ name: z.string(), architecture }),
     location: z.object({ name: z.string() }),
     image: image.nullish().catch(undefined),
+    primary_disk_size: z.number().optional(),
     private_net: z.array(z.object({ network: z.number(), ip: z.string() })),
     public_net: z.object({
       ipv4: publicAddress,
@@ -61,6 +65,7 @@ export const server: z.ZodType<Server> = z
       server_type,
       location,
       image,
+      primary_disk_size,
       private_net,
       public_net,
       load_balancers,
@@ -74,6 +79,7 @@ export const server: z.ZodType<Server> = z
       architecture: server_type.architecture,
       location: location.name,
       image: image ?? undefined,
+      diskGb: primary_disk_size,
       privateNets: private_net,
       publicIpv4: public_net.ipv4?.ip,
       publicIpv6: public_net.ipv6?.ip,
@@ -85,11 +91,8 @@ export const server: z.ZodType<Server> = z
     }),
   );
 
-export interface Action {
-  id: number;
+export interface Action extends ServerAction {
   command: string;
-  status: 'running' | 'success' | 'error';
-  error: string | undefined;
 }
 
 export const action: z.ZodType<Action> = z

@@ -2,7 +2,7 @@
 import type { RunFacts } from '../../contract/activities/converge.ts';
 import { parseSpec, type Spec } from '../../contract/spec/spec.ts';
 import { poolStateSchema } from '../../contract/stored/record.ts';
-import { digestLabels, templateOf } from '../../domain/host/drift.ts';
+import { digestLabels, sshKeysLabel, templateOf } from '../../domain/host/drift.ts';
 import { type Host, ownerLabels } from '../../domain/host/hosts.ts';
 import { nodeChanges } from '../../domain/host/in-place.ts';
 import type { Server } from '../../domain/objects/cloud.ts';
@@ -77,6 +77,7 @@ export function pod(name: string, more: Partial<Pod> = {}): Pod {
     hostPorts: [],
     images: [],
     failedPulls: [],
+    terminationMessages: [],
     emptyDir: false,
     claims: [],
     ephemeralClaims: [],
@@ -135,6 +136,7 @@ export function host(spec: Spec, name: string, options: HostOptions = {}): Host 
     ...pool.serverLabels,
     ...ownerLabels(identity, poolName),
     ...digestLabels(templateOf(spec, pool, {}), spec.k3s.version),
+    ...sshKeysLabel(templateOf(spec, pool, {})),
     'fleetwright/image': `${image}`,
     'fleetwright/state': joining ? 'joining' : 'member',
     ...(replaces && { 'fleetwright/replaces': `${server(replaces).id}` }),

@@ -1,5 +1,6 @@
 // What each workflow is asked to do in the sweep, and what has to be true afterwards.
 import { deployment, expect, isInService, isReady, names, type Rig } from '../harness/index.ts';
+import { actionCounts } from '../harness/scenes.ts';
 
 /** The pool's count before the run, and after it. */
 const COUNTS = {
@@ -7,8 +8,22 @@ const COUNTS = {
   'roll-worker': [1, 1],
   'delete-host': [2, 1],
   'converge-cluster': [1, 1],
+  'reboot-host': [2, 2],
+  'rebuild-host': [2, 2],
+  'pause-rollout': [1, 1],
+  'resume-rollout': [1, 1],
+  'hold-host': [1, 1],
+  'release-host': [1, 1],
 };
 export type Workflow = keyof typeof COUNTS;
+
+/** What is run first, so that a freeze or a hold has something to change. */
+const OPPOSITES = {
+  'pause-rollout': 'resume-rollout',
+  'resume-rollout': 'pause-rollout',
+  'hold-host': 'release-host',
+  'release-host': 'hold-host',
+};
 
 const volumes = [
   { name: 'cache', size: 10, mount: '/cache', reclaimPolicy: 'Delete' as const },
@@ -26,6 +41,7 @@ export class Scenario {
   #serverType = 'cx33';
   #hostsBefore: string[] = [];
   #gone: string[] = [];
+  #actionsBefore = 0;
 
   constructor(rig: Rig, workflow: Workflow) {
     this.#rig = rig;
@@ -50,7 +66,13 @@ export class Scenario {
     this.#hostsBefore = names(rig);
     this.#gone = [];
     rig.observer.unanswered.clear();
+    this.#actionsBefore = this.#actions();
     if (this.#workflow === 'add-node') return { pool: 'workers' };
+    if (OPPOSITES[this.#workflow]) {
+      const input = this.#workflow.endsWith('-host') ? { node: this.#hostsBefore[0] } : {};
+      await rig.run(OPPOSITES[this.#workflow], input);
+      return input;
+    }
 
     const [pod] = await rig.pods('web');
     const node = pod?.spec?.nodeName ?? this.#hostsBefore[0];
@@ -71,9 +93,10 @@ export class Scenario {
     const nodes = await rig.kube.list('Node', { labelSelector: 'fleetwright/pool' });
     expect(nodes.map(({ metadata }) => metadata.name)).toEqual(hosts);
     for (const host of hosts) expect(await isInService(rig, host), host).toBe(true);
-    const replicas = this.#workflow === 'add-node' ? 0 : 1;
+    const replicas = this.#workflow === 'add-node' || OPPOSITES[this.#workflow] ? 0 : 1;
     await rig.until(async () => (await rig.pods('web')).filter(isReady).length === replicas);
     expect(this.#foreign()).toEqual(this.#foreignAtFirst);
+    await this.#expectDoneOnce(end);
 
     // A new host that was given up keeps its Retain volume only if it may have started.
     const hasData = (host: string) => this.#hostsBefore.includes(host) || rig.cloud.volumes.find(`${host}-data`);
@@ -89,6 +112,25 @@ export class Scenario {
     });
     await rig.observer.checkOrphans();
     expect([...rig.observer.take(), ...rig.proxy.errors]).toEqual([]);
+  }
+
+  async #expectDoneOnce(end: 'succeeded' | 'terminated') {
+    const rig = this.#rig;
+    const isInPlace = this.#workflow === 'reboot-host' || this.#workflow === 'rebuild-host';
+    if (isInPlace) expect(names(rig)).toEqual(this.#hostsBefore);
+    expect(end === 'terminated' && isInPlace ? [0, 1] : [Number(isInPlace)]).toContain(
+      this.#actions() - this.#actionsBefore,
+    );
+    if (end === 'terminated') return;
+    const { annotations } = (await rig.kube.get('Node', names(rig)[0]))!.metadata;
+    expect('freeze' in (await rig.record())!).toBe(this.#workflow === 'pause-rollout');
+    expect('fleetwright/do-not-disrupt' in annotations!).toBe(this.#workflow === 'hold-host');
+  }
+
+  #actions() {
+    return ['reboot_server', 'rebuild_server']
+      .flatMap((command) => actionCounts(this.#rig, command))
+      .reduce((a, b) => a + b, 0);
   }
 
   #spec(count: number) {

@@ -125,7 +125,23 @@ export class Observer implements Inspector {
     if (kind === 'servers' && (method === 'DELETE' || action === 'shutdown' || action === 'poweroff')) {
       await this.#judgeDisruption(target as Server, action ?? 'delete');
     }
-    if (action === 'shutdown') await this.#judgeShutdown(target as Server);
+    if (action === 'reboot' || action === 'rebuild') await this.#judgeInPlace(target as Server, action, body);
+    if (action === 'shutdown' || action === 'reboot') await this.#judgeShutdown(target as Server);
+  }
+
+  async #judgeInPlace(server: Server, action: string, body: unknown) {
+    const node = await this.world.nodeOf(server);
+    if (action === 'reboot' && !node?.spec?.unschedulable)
+      this.#report('readiness', `reboot of ${server.name}, which is not cordoned`);
+    if (action !== 'rebuild') return;
+    if (node) this.#report('readiness', `rebuild of ${server.name}, whose old Node could pass for the new one`);
+    await this.#judgeImage({ ...server, image: (body as { image: unknown }).image });
+  }
+
+  /** What the host's lock says that it is locked for. */
+  async #operationOn({ name }: Server): Promise<string | undefined> {
+    const lease = await this.world.kube.get('Lease', `kube-system/fleetwright-host-${name.toLowerCase()}`);
+    return JSON.parse(lease?.metadata.annotations?.['fleetwright/brief'] ?? '{}').operation;
   }
 
   /** A power-off is a fence, which waits for nothing. */
@@ -153,13 +169,16 @@ export class Observer implements Inspector {
     const server = this.world.serverOf(node);
     const ours = server ? isOurs(server.labels) : isOurs(node.metadata.labels) || this.#formerlyOurs.has(name!);
     if (!ours) this.#report('foreign', `${method} ${path}, but that Node is not ours`);
-    if (server && method === 'DELETE') this.#report('not-found', `the Node ${name} was deleted, but its server exists`);
+    const isRebuilding = server?.status === 'off' && (await this.#operationOn(server)) === 'rebuild';
+    if (server && method === 'DELETE' && !isRebuilding)
+      this.#report('not-found', `the Node ${name} was deleted, but its server exists`);
     if (server && cordons(body) && !node.spec?.unschedulable) await this.#judgeDisruption(server, 'cordon');
   }
 
   async #judgeDisruption(server: Server, what: string) {
     const replacements = this.world.replacementsOf(server.id);
     if (!(await this.world.isLive(server))) return;
+    if (what !== 'delete' && (await this.#operationOn(server))) return;
     if (replacements.length === 0) {
       if (this.#unreplaced.has(server.id) || (await this.#needsNoReplacement(server)))
         return this.mayGoUnreplaced(server);

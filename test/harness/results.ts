@@ -1,4 +1,10 @@
-import type { AddNodeResult, ConvergeReport, DeleteHostResult, RollWorkerResult } from '../../contract/results.ts';
+import type {
+  AddNodeResult,
+  ConvergeReport,
+  DeleteHostResult,
+  RebootHostResult,
+  RollWorkerResult,
+} from '../../contract/results.ts';
 import { isReady } from '../../sandbox/kube/objects.ts';
 import type { World } from './world.ts';
 
@@ -16,6 +22,7 @@ export async function falseClaims(world: World, type: string, input: object, res
     const roll = result as RollWorkerResult;
     return [...(await added(world, roll.added)), ...(await removed(world, roll.removed, roll))];
   }
+  if (type === 'reboot-host' || type === 'rebuild-host') return returned(world, result as RebootHostResult);
   if (type !== 'delete-host') return [];
   if (!statefulSet) return removed(world, node!, result as DeleteHostResult);
 
@@ -28,6 +35,12 @@ async function added(world: World, name: string) {
   const node = await world.kube.get('Node', name);
   if (!node || !isReady(node)) return [`${name} was added, but is not Ready`];
   return world.serverOf(node) ? [] : [`${name} was added, but has no server`];
+}
+
+async function returned(world: World, { node: name, bootId }: { node: string; bootId?: string }) {
+  const node = await world.kube.get('Node', name);
+  const isOtherBoot = bootId !== undefined && bootId !== node?.status?.nodeInfo?.bootID;
+  return [...(await added(world, name)), ...(isOtherBoot ? [`${name} does not have the boot ID ${bootId}`] : [])];
 }
 
 async function removed(world: World, name: string, { retained }: Pick<DeleteHostResult, 'retained'>) {

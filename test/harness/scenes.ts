@@ -66,3 +66,30 @@ export function obstacles({ plan, problems }: ConvergeReport) {
 export function hook(...command: string[]) {
   return { image: 'simulated', command };
 }
+
+export const REBOOT = { api: 'hetzner', method: 'POST', path: /\/actions\/reboot$/ } as const;
+export const REBUILD = { api: 'hetzner', method: 'POST', path: /\/actions\/rebuild$/ } as const;
+
+/** How many actions of this command Hetzner has accepted for each server, whatever became of the replies. */
+export function actionCounts(rig: Rig, command: string) {
+  const actions = [...rig.cloud.actions.byId.values()].filter((action) => action.command === command);
+  return rig.servers().map(({ id }) => actions.filter(({ resources }) => resources[0].id === id).length);
+}
+
+export async function bootIdOf(rig: Rig, name: string) {
+  return (await rig.kube.get('Node', name))!.status!.nodeInfo!.bootID;
+}
+
+/** The Nodes that pods are steered away from. */
+export async function outdatedNodes(rig: Rig) {
+  const nodes = await rig.kube.list('Node');
+  return nodes
+    .filter(({ spec }) => spec?.taints?.some(({ key }) => key === 'fleetwright/outdated'))
+    .map(({ metadata }) => metadata.name);
+}
+
+export function addSnapshot(rig: Rig, id: number, version: string) {
+  return rig.cloud.addImage({ id, type: 'snapshot', architecture: 'x86', labels: { os: 'k3s', version } });
+}
+
+export const snapshot = (version: string) => ({ selector: { os: 'k3s' }, version });

@@ -32,7 +32,8 @@ async function stateOf(rig: Rig) {
     servers: servers.length,
     leftovers,
     labels: metadata.labels,
-    data,
+    // A seeded spec has no revision, like one that 0.1.0 stored.
+    record: data['record.json'],
   };
 }
 

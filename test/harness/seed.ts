@@ -8,7 +8,7 @@ import { LABEL } from '../../contract/stored/labels.ts';
 import { hostName } from '../../contract/stored/names.ts';
 import { RECORD, RECORD_FORMAT } from '../../contract/stored/record.ts';
 import { renderUserData } from '../../domain/bootstrap/user-data.ts';
-import { digestLabels, templateOf } from '../../domain/host/drift.ts';
+import { digestLabels, sshKeysLabel, templateOf } from '../../domain/host/drift.ts';
 import { ownerLabels } from '../../domain/host/hosts.ts';
 import { nodeChanges } from '../../domain/host/in-place.ts';
 import { ipFamiliesOf } from '../../domain/host/node-addresses.ts';
@@ -54,6 +54,7 @@ export async function seed(rig: Rig, written: WrittenSpec) {
       ...pool.serverLabels,
       ...ownerLabels(identity, poolName),
       ...digestLabels(templateOf(spec, pool, { x86: image }), k3sVersion),
+      ...sshKeysLabel(templateOf(spec, pool, {})),
       [LABEL.scaleUp]: 'true',
       [LABEL.image]: `${image}`,
       [LABEL.state]: 'member',

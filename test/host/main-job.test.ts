@@ -1,9 +1,12 @@
-// The four workflows on two guests with public addresses. The first one's private interface comes late.
+// The workflows on two guests with public addresses. The first one's private interface comes late.
 import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { CONTAINER_IMAGE, type Guest } from '../../sandbox/guests/index.ts';
 import { CONTROL_PLANE_HOST, isReady } from '../../sandbox/index.ts';
+import { ROOT } from '../harness/paths.ts';
 import { deployment } from '../harness/workloads.ts';
 import {
   bootId,
@@ -179,6 +182,46 @@ step('roll-worker moves the container to a second guest, and shuts the first dow
   const ready = (await nodeOf(second))!.status!.conditions!.find(({ type }) => type === 'Ready')!;
   console.log(`From create to Ready: ${Math.round((Date.parse(ready.lastTransitionTime!) - created) / 1000)} s`);
 });
+
+step(
+  'the reporter tells of the boot and of a needed reboot, and reboot-host gets the guest a new boot ID',
+  async () => {
+    const reporter = parse(await readFile(join(ROOT, 'deploy/kubernetes/reboot-reporter.yaml'), 'utf8'));
+    const { initContainers, containers } = reporter.spec.template.spec;
+    for (const container of [...initContainers, ...containers])
+      Object.assign(container, {
+        image: CONTAINER_IMAGE,
+        imagePullPolicy: 'Never',
+        env: [{ name: 'INTERVAL', value: '1' }],
+      });
+    await rig.kube.apply(reporter);
+    // The only worker's pod has nowhere to go, so it waits for the host.
+    await applySpec({ pool: { ...POOL, count: 1, reboot: { whenRequired: true }, drain: { unschedulable: 'evict' } } });
+    const planned = async () => (await execute('converge-cluster', { dryRun: true })).plan;
+    const bootReport = async () => {
+      const [pod] = await rig.kube.list('Pod', { namespace: 'kube-system' });
+      return pod?.status?.initContainerStatuses?.[0].state?.terminated?.message?.trim();
+    };
+    const before = await bootId(second);
+    await eventually('the report of the boot', async () => (await bootReport())?.startsWith(`booted ${before} `));
+    expect(await planned()).toBeNull();
+
+    await sh(second, 'touch /run/reboot-required');
+    expect(await eventually('a reboot to be planned', planned)).toMatchObject([
+      { action: 'reboot', host: second.server.name },
+    ]);
+    const result = await execute('reboot-host', { node: second.server.name });
+
+    expect(result.bootId).toBe(await bootId(second));
+    expect(result.bootId).not.toBe(before);
+    expect((await nodeOf(second))!.spec!.unschedulable).toBeUndefined();
+    await expectVolumeMounted(second, 2);
+    await eventually('the report of the new boot', async () =>
+      (await bootReport())?.startsWith(`booted ${result.bootId} `),
+    );
+    await rig.kube.delete('DaemonSet', 'kube-system/fleetwright-reboot-reporter');
+  },
+);
 
 test('converge-cluster finds nothing to do', async () => {
   const writes = hetznerWrites();

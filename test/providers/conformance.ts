@@ -67,6 +67,20 @@ export function conformsAsProvider(subject: () => Subject) {
     expect(await servers.get(second)).toMatchObject({ status: 'running' });
   });
 
+  test('a rebuild whose reply is lost shows as an action, and keeps the server and its addresses', async () => {
+    const { provider, order, loseReplies } = subject();
+    const { servers } = provider;
+    const id = await boot();
+    const { privateNets, publicIpv4 } = (await servers.get(id))!;
+    expect(await servers.latestAction(id, 'rebuild')).toBeUndefined();
+    const recover = loseReplies();
+    await expect(servers.rebuild(id, order)).rejects.toThrow();
+    recover();
+    await until(async () => (await servers.latestAction(id, 'rebuild'))!.status === 'success');
+    expect(await servers.latestAction(id, 'reboot')).toBeUndefined();
+    expect(await servers.get(id)).toMatchObject({ privateNets, publicIpv4 });
+  });
+
   test('a look-up without an answer fails, and is never absent', async () => {
     const { provider, order, loseReplies } = subject();
     const id = await boot();

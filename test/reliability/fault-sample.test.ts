@@ -6,6 +6,8 @@ test.for([
   ['roll-worker', ['refused', '429', '500', 'hang', 'lost-reply']],
   ['delete-host', ['refused', '429', '500', 'hang', 'lost-reply']],
   ['converge-cluster', ['terminated']],
+  ['reboot-host', ['500', 'lost-reply']],
+  ['rebuild-host', ['lost-reply', 'terminated']],
 ] as const)('%s survives a seeded sample of: %s', async ([workflow, faults], { plane }) => {
   // Writes come in every run, however often a wait has looked.
   const requests = workflow === 'add-node' ? /hetzner POST/ : / (POST|PUT|PATCH|DELETE) /;

@@ -27,12 +27,25 @@ export function compensations(name: string, host: InterruptedHost, cause: Compen
         : [warn(`The create of ${name} got no answer. Its name is journalled, and the next converge settles it.`)];
     case 'running':
     case 'stopping':
-      return returnToService(name, host, cause);
+      return (host.operation && duringOperation(name, host, cause)) ?? returnToService(name, host, cause);
     case 'deleting':
       return server.is === 'absent'
         ? [{ do: 'finishDeletion' }]
         : [warn(`Server ${name} is drained but still exists. The next converge finishes its deletion.`)];
   }
+}
+
+/** A host that was rebooted or rebuilt goes back in service only through the readiness gate, or by an operator's abort. */
+function duringOperation(
+  name: string,
+  { operation, server }: InterruptedHost,
+  cause: CompensationCause,
+): Compensation[] | undefined {
+  if (server.is === 'absent') return [{ do: 'finishDeletion' }];
+  // A converge plans this only for a host that has ignored its reboot.
+  if (operation === 'reboot' && cause !== 'this-run') return undefined;
+  const message = `The ${operation} of ${name} has begun, so the host is left as it is. Its pool's rollout waits until a run has finished that.`;
+  return [cause === 'abort' ? { do: 'fail', problem: { type: 'NodeNotReady', message } } : warn(message)];
 }
 
 function returnToService(name: string, host: InterruptedHost, cause: CompensationCause): Compensation[] {
@@ -65,7 +78,7 @@ function returnToService(name: string, host: InterruptedHost, cause: Compensatio
     // With its Node gone there is no cordon, but there may still be a surge.
     host.node.is === 'absent' && host.hasMovedPods && { do: 'endSurges' },
     // Nobody watches the server from here on, so it may start and write to its volumes.
-    (stage === 'stopping' || host.areVolumesUnused) && { do: 'recordInService' },
+    (stage === 'stopping' || host.areVolumesUnused || host.operation) && { do: 'recordInService' },
     // Last, so that an outage at the provider keeps no host cordoned.
     isDeregistered && cordon !== 'another-run' && { do: 'rejoinLoadBalancers' },
   ];

@@ -25,12 +25,15 @@ export const GATE_TIMES: Record<GateStage, string> = {
   delete: 'before the deletion',
 };
 
+function ifUnknown({ server, node }: PreflightResult): RetireStep[] | undefined {
+  const unknown = [node, server].find((lookup) => lookup.is === 'unknown');
+  return unknown && [{ do: 'fail', problem: unknown.problem }];
+}
+
 /** What is done to the old host before its replacement is provisioned. `retireSteps` follows once that is ready. */
-export function stepsBeforeReplacement({ server, node, fence }: PreflightResult): RetireStep[] {
-  if (node.is === 'unknown') return [{ do: 'fail', problem: node.problem }];
-  if (server.is === 'unknown') return [{ do: 'fail', problem: server.problem }];
+export function stepsBeforeReplacement(preflight: PreflightResult): RetireStep[] {
   // A dead host's pods can move at once. One that is alive is not touched until its replacement is ready.
-  return fence === 'now' ? [{ do: 'fence' }] : [];
+  return ifUnknown(preflight) ?? (preflight.fence === 'now' ? [{ do: 'fence' }] : []);
 }
 
 /** Rule 2: only an `absent` server leads straight to its leftovers, and `unknown` leads nowhere. */
@@ -47,13 +50,20 @@ export function retireSteps(preflight: PreflightResult, gateScope: 'all' | 'data
   }
 }
 
+/** What comes before a reboot or a rebuild: the same as before a deletion. */
+export function stepsBeforeOperation(preflight: PreflightResult): RetireStep[] {
+  const gone: RetireStep = { do: 'fail', problem: { type: 'Aborted', message: 'Its server no longer exists.' } };
+  return ifUnknown(preflight) ?? (preflight.server.is === 'absent' ? [gone] : takeOutOfService(preflight, 'all'));
+}
+
 function takeOutOfService(preflight: PreflightResult, gateScope: 'all' | 'data'): RetireStep[] {
-  const { node, member, fence, orphanedPods } = preflight;
+  const { node, member, fence, orphanedPods, waitingPods = [] } = preflight;
   const hasNode = node.is === 'present';
   const awaitGates = (before: GateStage): RetireStep => ({
     do: 'await-gates',
     before,
-    which: member ? gateScope : 'data',
+    // Pods that wait for the host would keep a gate about their workload closed for as long as it is drained.
+    which: member && !(before === 'delete' && waitingPods.length > 0) ? gateScope : 'data',
   });
   const runHooks = (stage: 'preDrain' | 'preDelete'): RetireStep | false =>
     preflight.hooks.includes(stage) && { do: 'run-hooks', stage };

@@ -33,7 +33,7 @@ import { runWorkflow } from '../runtime/run-workflow.ts';
 import type { Run } from '../runtime/run.ts';
 import { keyword } from '../runtime/search-attributes.ts';
 import { abortRun } from '../steps/abort.ts';
-import { runBatch } from '../steps/converge-batch.ts';
+import { Batches } from '../steps/converge-batch.ts';
 import { hasProposal, isEmpty, nextBatch, propose } from '../steps/converge-plan.ts';
 import { reportOf, reportOrFail } from '../steps/converge-report.ts';
 import type { Provisioned } from '../steps/join-host.ts';
@@ -137,7 +137,9 @@ export function convergeCluster(...args: unknown[]): Promise<ConvergeReport> {
       const batch = await nextBatch(run, rollout, last);
       last = batch.report;
       if (isEmpty(batch)) return reportOrFail(reportOf(run, rollout, last));
-      rollout = afterBatch(rollout, await runBatch(run, batch, rollout.round, steps.compensateHost));
+      const batches = new Batches(run, steps.compensateHost);
+      await batches.start(batch, rollout.round);
+      rollout = afterBatch(rollout, await batches.finish('all', rollout.round));
     }
   };
   return runWorkflow('converge-cluster', args, progress, runbook, tidyHosts);

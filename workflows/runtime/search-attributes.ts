@@ -17,7 +17,17 @@ const MOST_LIST_BYTES = 1900;
 /** With the host's name, the ID stays within the 255 characters of Temporal's SQL schema. */
 const LONGEST_ID_PREFIX = 180;
 
-const ACTING: Phase[] = ['converging', 'creating', 'fencing', 'draining', 'running-hooks', 'shutting-down', 'deleting'];
+const ACTING: Phase[] = [
+  'converging',
+  'creating',
+  'fencing',
+  'draining',
+  'running-hooks',
+  'shutting-down',
+  'deleting',
+  'rebooting',
+  'rebuilding',
+];
 const NODE_LIST = defineSearchAttributeKey(SEARCH_ATTRIBUTES.node, 'KEYWORD_LIST');
 
 type Field = keyof typeof SEARCH_ATTRIBUTES;

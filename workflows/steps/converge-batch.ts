@@ -1,4 +1,4 @@
-// Carries out one batch of a converge. A step that fails does not stop its siblings.
+// Carries out the batches of a converge. A step that fails does not stop its siblings.
 import {
   CancellationScope,
   CancelledFailure,
@@ -15,10 +15,12 @@ import type {
   InlineStep,
   PlannedStep,
   StepFailure,
+  StepInFlight,
 } from '../../contract/activities/converge.ts';
 import type { Problem } from '../../contract/failures.ts';
 import { HOST_WORKFLOW } from '../../contract/names.ts';
 import type { Status } from '../../contract/status.ts';
+import { isRolloutStep } from '../../contract/steps.ts';
 import { escapeMarkdown } from '../../contract/text/status-text.ts';
 import { failedHostOfLegacyChild } from '../legacy/failed-host.ts';
 import { compensateHost } from '../runtime/compensate.ts';
@@ -28,7 +30,7 @@ import type { Run } from '../runtime/run.ts';
 
 export const CHILD_CANCELLED = defineSignal<[Status]>('childCancelled');
 
-export type Outcome = { step: PlannedStep; failure?: undefined } | StepFailure;
+export type Outcome = { step: PlannedStep; failure?: undefined; part?: HostJob['part'] } | StepFailure;
 
 function runInlineStep(run: Run, step: InlineStep, compensate: typeof compensateHost): Promise<unknown> {
   if (step.action === 'sweep')
@@ -38,12 +40,12 @@ function runInlineStep(run: Run, step: InlineStep, compensate: typeof compensate
   return compensate(run, host, 'closed-run');
 }
 
-function subjectOf({ step, newcomer: newHost }: HostJob): string {
-  return step.action === 'add' ? newHost : step.host;
+function wordsFor({ step, newcomer: newHost, part }: HostJob): string[] {
+  return part ? [part, newHost] : [step.action, step.action === 'add' ? newHost : step.host];
 }
 
 function childId(job: HostJob, round: number): string {
-  return `${workflowInfo().workflowId}/${round}-${job.step.action}-${subjectOf(job)}`;
+  return `${workflowInfo().workflowId}/${round}-${wordsFor(job).join('-')}`;
 }
 
 function stepFailure(step: PlannedStep, error: unknown, side: StepFailure['side'], cause?: Problem): StepFailure {
@@ -69,15 +71,20 @@ function countDone({ progress }: Run, step: PlannedStep): Outcome {
 async function runChild(run: Run, job: HostJob, round: number, index: number): Promise<Outcome> {
   const { step } = job;
   const { steps } = run.progress.status;
-  const position = steps ? `, step ${steps.done + index + 1} of ${steps.total}` : '';
+  const position = job.part
+    ? ` ahead, for ${step.host}`
+    : steps
+      ? `, step ${steps.done + index + 1} of ${steps.total}`
+      : '';
   try {
     const status = await executeChild<(work: HostWork) => Promise<Status>>(HOST_WORKFLOW, {
       workflowId: childId(job, round),
       args: [{ ...job, run: run.ref, ...run.progress.registration }],
-      staticSummary: escapeMarkdown(`${step.action} ${subjectOf(job)}${position}`),
+      staticSummary: escapeMarkdown(`${wordsFor(job).join(' ')}${position}`),
       staticDetails: escapeMarkdown(`Because ${step.reason}.`),
     });
     mergeChildStatus(run, status);
+    if (job.part) return { step, part: job.part };
     return countDone(run, step.action === 'add' ? { ...step, host: status.node ?? job.newcomer } : step);
   } catch (error) {
     const status = detailsOf(error).at(-1) as FailedStatus | undefined;
@@ -86,39 +93,98 @@ async function runChild(run: Run, job: HostJob, round: number, index: number): P
   }
 }
 
-/** Steps that are quick run inline, as activities. Each step that adds or removes a host runs as a child workflow. */
-export async function runBatch(
-  run: Run,
-  { chores: inlineSteps, jobs }: Batch,
-  round: number,
-  compensate = compensateHost,
-): Promise<Outcome[]> {
-  const { progress } = run;
-  setHandler(CHILD_CANCELLED, (child) => mergeChildStatus(run, child), {
-    description: 'Not for operators: a child reports its work.',
-  });
-  progress.enter('converging', { children: jobs.map((job) => childId(job, round)) });
-  progress.addSearchableHosts(
-    jobs.flatMap(({ step, newcomer: newHost }) => [step.host ?? '', newHost]).filter(Boolean),
-    'a-child',
-  );
-  progress.addSearchableHosts(inlineSteps.flatMap(({ host }) => host ?? []));
-  const attempt = (step: InlineStep): Promise<Outcome> =>
-    runInlineStep(run, step, compensate).then(
-      () => countDone(run, step),
-      (error: unknown) => stepFailure(step, error, 'old'),
+/** The work that a converge has begun. Under `rollout.ahead`, the children of several batches overlap. */
+export class Batches {
+  readonly #run: Run;
+  readonly #compensate: typeof compensateHost;
+  /** By the child's workflow ID. Each stays until its outcome has been collected. */
+  readonly #children = new Map<string, { job: HostJob; ended: Promise<void>; outcome?: Outcome }>();
+  #inline: Outcome[] = [];
+  /** Up to this time, the record has been told how long the rollouts have been worked on. */
+  #countedUntil = 0;
+
+  constructor(run: Run, compensate = compensateHost) {
+    this.#run = run;
+    this.#compensate = compensate;
+  }
+
+  get inFlight(): StepInFlight[] {
+    return [...this.#children.values()].map(
+      ({
+        job: {
+          step: { id, action, pool, urgency },
+          part,
+        },
+      }) => ({ id, action, pool, urgency, part }),
     );
-  const outcomes = [
-    ...(await Promise.all(inlineSteps.map(attempt))),
-    ...(await Promise.all(jobs.map((job, index) => runChild(run, job, round, index)))),
-  ];
-  progress.update({ children: [] });
-  // Only now, when every child has run its compensations.
-  if (CancellationScope.current().consideredCancelled) throw new CancelledFailure('The run was cancelled.');
-  await run.step(
-    'endBatch',
-    { setbacks: outcomes.filter((outcome) => outcome.failure !== undefined) },
-    'Record what was learnt, and release the locks',
-  );
-  return outcomes;
+  }
+
+  get isIdle(): boolean {
+    return this.#children.size === 0;
+  }
+
+  /** Steps that are quick run inline, as activities. Each other step runs as a child workflow, and is not waited for. */
+  async start({ chores: inlineSteps, jobs }: Batch, round: number): Promise<void> {
+    const run = this.#run;
+    const { progress } = run;
+    if (this.isIdle) this.#countedUntil = Date.now();
+    setHandler(CHILD_CANCELLED, (child) => mergeChildStatus(run, child), {
+      description: 'Not for operators: a child reports its work.',
+    });
+    progress.enter('converging', { children: [...this.#children.keys(), ...jobs.map((job) => childId(job, round))] });
+    progress.addSearchableHosts(
+      jobs.flatMap(({ step, newcomer: newHost }) => [step.host ?? '', newHost]).filter(Boolean),
+      'a-child',
+    );
+    progress.addSearchableHosts(inlineSteps.flatMap(({ host }) => host ?? []));
+
+    const attempt = (step: InlineStep): Promise<Outcome> =>
+      runInlineStep(run, step, this.#compensate).then(
+        () => countDone(run, step),
+        (error: unknown) => stepFailure(step, error, 'old'),
+      );
+    this.#inline = await Promise.all(inlineSteps.map(attempt));
+    for (const [index, job] of jobs.entries()) {
+      const ended = runChild(run, job, round, index).then((outcome) => void Object.assign(child, { outcome }));
+      const child = { job, ended };
+      this.#children.set(childId(job, round), child);
+    }
+  }
+
+  /** Waits for any child or for all, records what was learnt, and releases the locks that the rest do not need. */
+  async finish(which: 'any' | 'all', round: number): Promise<Outcome[]> {
+    const endings = [...this.#children.values()].map(({ ended }) => ended);
+    await (which === 'any' && endings.length > 0 ? Promise.race(endings) : Promise.all(endings));
+    if (CancellationScope.current().consideredCancelled) {
+      await this.settle();
+      throw new CancelledFailure('The run was cancelled.');
+    }
+
+    const rolling = new Set(this.inFlight.filter(isRolloutStep).map(({ pool }) => pool));
+    const outcomes = this.#inline.splice(0);
+    for (const [id, { outcome }] of this.#children) if (outcome && this.#children.delete(id)) outcomes.push(outcome);
+    this.#run.progress.update({ children: [...this.#children.keys()] });
+
+    const done = outcomes.filter((outcome) => !outcome.failure && !outcome.part && isRolloutStep(outcome.step));
+    const workedMs = Date.now() - this.#countedUntil;
+    this.#countedUntil += workedMs;
+    const pools = [...rolling].map((pool) => ({
+      pool,
+      workedMs,
+      done: done.filter(({ step }) => step.pool === pool).length,
+    }));
+    const setbacks = outcomes.filter((outcome) => outcome.failure !== undefined);
+    await this.#run.step(
+      'endBatch',
+      { setbacks, inFlight: this.inFlight, progress: { round, pools } },
+      'Record what was learnt, and release the locks',
+    );
+    return outcomes;
+  }
+
+  /** A converge that ends terminates its children, so it first lets each finish, or run its compensations. */
+  async settle(): Promise<void> {
+    await Promise.all([...this.#children.values()].map(({ ended }) => ended));
+    this.#run.progress.update({ children: [] });
+  }
 }

@@ -1,20 +1,21 @@
 // How a converge gets its plans: the first for what it was given, and then one for each batch.
 import { ApplicationFailure } from '@temporalio/workflow';
-import type { Batch, PlanSummary } from '../../contract/activities/converge.ts';
+import type { Batch, PlanSummary, SoakRequest, StepInFlight } from '../../contract/activities/converge.ts';
 import type { ParsedInput } from '../../contract/inputs.ts';
 import type { ConvergeReport } from '../../contract/results.ts';
 import { capped } from '../../contract/text/words.ts';
 import type { Rollout } from '../decisions/rollout.ts';
-import { failure, failureOf, problemOf } from '../runtime/failure.ts';
+import { asValue, failure, failureOf, problemOf } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
 import { notConverged, reportOf } from './converge-report.ts';
 
 /** While a converge waits for one pool, it still plans for the others this often. */
 const REPLAN_MS = 5 * 60_000;
 
-/** Whether the input has something to store: a spec, an approval or newer images. */
-export function hasProposal({ spec, refreshImages, approve, releaseBrakes }: ParsedInput<'converge-cluster'>): boolean {
-  return spec !== undefined || refreshImages || approve !== false || releaseBrakes;
+/** Whether the input has something to store. */
+export function hasProposal(input: ParsedInput<'converge-cluster'>): boolean {
+  const { spec, undo, scale, restart, cancelRestart, refreshImages, approve, releaseBrakes } = input;
+  return [spec, undo, scale, restart, cancelRestart, refreshImages, approve, releaseBrakes].some(Boolean);
 }
 
 export function isEmpty({ chores: inlineSteps, jobs }: Batch): boolean {
@@ -23,15 +24,18 @@ export function isEmpty({ chores: inlineSteps, jobs }: Batch): boolean {
 
 export async function propose(
   run: Run,
-  { spec, refreshImages, dryRun, overwrite, completePlan, includeSpec }: ParsedInput<'converge-cluster'>,
+  input: ParsedInput<'converge-cluster'>,
   { facts }: Rollout,
 ): Promise<ConvergeReport> {
+  const { spec, undo, scale, restart, cancelRestart } = input;
+  const { refreshImages, dryRun, overwrite, completePlan, includeSpec, include } = input;
+  const wishes = { spec, undo, scale, restart, cancelRestart, message: input.message };
   const summary = await run.step(
     'propose',
-    { spec, refreshImages, dryRun, overwrite, completePlan, includeSpec, run: facts },
+    { ...wishes, refreshImages, dryRun, overwrite, completePlan, includeSpec, include, run: facts },
     dryRun ? 'Look, and plan' : 'Check the plan, and store what was given',
   );
-  if (spec === undefined) recordSummary(run, summary);
+  if (!spec && !undo && !scale) recordSummary(run, summary);
   if (summary.refusal) throw failureOf(summary.refusal, summary.report);
   if (dryRun || summary.unapproved.length === 0) return summary.report;
   const message = `The plan would also take ${capped(summary.unapproved)}, which was not approved. Nothing was stored or done.`;
@@ -54,6 +58,22 @@ export async function nextBatch(run: Run, rollout: Rollout, last: ConvergeReport
       if (problemOf(error).type !== 'Locked') throw error;
     }
   }
+}
+
+/** While children are at work, a plan that fails only starts no more of them. The next one reports the failure. */
+export async function overlappingBatch(
+  run: Run,
+  rollout: Rollout,
+  inFlight: StepInFlight[],
+): Promise<Batch | undefined> {
+  const planned = await planBatch(run, { ...rollout, facts: { ...rollout.facts, inFlight } }, undefined).catch(asValue);
+  return planned instanceof ApplicationFailure ? undefined : planned;
+}
+
+/** The converge holds no lock meanwhile, and plans again now and then, so that it still makes up lost capacity. */
+export async function awaitSoak(run: Run, soak: SoakRequest): Promise<void> {
+  run.progress.enter('soaking');
+  await run.wait('awaitSoak', soak, Math.min(soak.until - Date.now(), REPLAN_MS), 'Wait for the canary to soak');
 }
 
 async function planBatch(run: Run, rollout: Rollout, last: ConvergeReport | undefined): Promise<Batch> {

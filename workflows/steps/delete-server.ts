@@ -12,8 +12,8 @@ export async function shutDownAndDelete(run: Run, request: Shutdown, count: 'low
   await deleteServer(run, request.host, count, await shutDown(run, request));
 }
 
-async function shutDown(run: Run, request: Shutdown): Promise<ShutdownResult> {
-  const { host, replacement } = request;
+export async function shutDown(run: Run, request: Shutdown): Promise<ShutdownResult> {
+  const { host } = request;
   const attempt = (ifTarget: ShutdownRequest['ifTarget'], summary: string): Promise<ShutdownResult> =>
     run.wait('shutDown', { ...request, ifTarget }, run.timeouts.shutdown, summary);
 
@@ -21,10 +21,17 @@ async function shutDown(run: Run, request: Shutdown): Promise<ShutdownResult> {
   const result = await attempt('return', `Shut server ${host} down, unless it is in a load balancer`);
   if (result !== 'is-target') return result;
 
+  await leaveLoadBalancers(run, request);
+  return attempt('proceed', `Shut server ${host} down`);
+}
+
+export async function leaveLoadBalancers(
+  run: Run,
+  { host, replacement }: Pick<Shutdown, 'host' | 'replacement'>,
+): Promise<void> {
   const limit = Math.min(LEAVE_MS, run.timeouts.drain);
   const leave = { host, replacement, graceUntil: Date.now() + limit / 2 };
   await run.wait('leaveLoadBalancers', leave, limit, `Take ${host} out of its load balancers, and see it out`);
-  return attempt('proceed', `Shut server ${host} down`);
 }
 
 export async function deleteServer(

@@ -1,6 +1,7 @@
 // The steps that take a host out of service. Compensation lifts the cordon, and `abort` a fence too. Nothing undoes
 // evictions, hooks, or the claims that a drain deletes under `data: discard`.
 import type { Drained, DrainRequest, GateRequest } from '../../contract/activities/retire.ts';
+import type { HookStage } from '../../contract/spec/disruption.ts';
 import { GATE_TIMES } from '../decisions/host-steps.ts';
 import type { Run } from '../runtime/run.ts';
 
@@ -24,7 +25,7 @@ export async function cordon(run: Run, host: string): Promise<void> {
   await run.step('cordon', { host }, `Cordon ${host}, and take it out of its load balancers`);
 }
 
-export async function runHooks(run: Run, host: string, stage: 'preDrain' | 'preDelete'): Promise<void> {
+export async function runHooks(run: Run, host: string, stage: HookStage): Promise<void> {
   run.progress.enter('running-hooks');
   await run.wait('runHooks', { host, stage }, run.timeouts.gate, `Run the ${stage} hooks of ${host}`);
   run.progress.passed(`the ${stage} hooks`);

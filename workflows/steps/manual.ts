@@ -1,7 +1,8 @@
-// How add-node, roll-worker and delete-host begin. These are the manual runs: an operator starts them, and they can park.
-import type { Located, Purpose } from '../../contract/activities/manual.ts';
+// How the manual runs begin: those that an operator starts for one host, and that can park.
+import type { Located, Purpose, Target } from '../../contract/activities/manual.ts';
 import type { Consent } from '../../contract/activities/retire.ts';
 import type { DryRunResult } from '../../contract/results.ts';
+import { failure } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
 
 /** What the operator has allowed: to lose data, and to fence a host that is alive. */
@@ -22,6 +23,12 @@ export async function locateHost(run: Run, node: string): Promise<Located> {
   if (located.is === 'found')
     run.progress.old = { host: located.target.host, node: located.target.node, state: { is: 'unknown' } };
   return located;
+}
+
+export async function requireHost(run: Run, node: string): Promise<Target> {
+  const located = await locateHost(run, node);
+  if (located.is === 'found') return located.target;
+  throw failure('InvalidInput', `There is no node or server ${node}.${located.hint}`);
 }
 
 export async function dryRun(run: Run, purpose: Purpose, consent: Consent, keepCount = false): Promise<DryRunResult> {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { doNotDisruptReasons } from '../../../domain/disruption/do-not-disrupt.ts';
 import {
   baselineOf,
-  doNotDisruptReasons,
   nextWave,
   podsToMove,
   refusalFor,

@@ -53,6 +53,7 @@ test('consent never deletes the claim of a directory that other nodes mount too'
   expect(judge('discard')).toEqual({
     atRisk: [],
     discardable: [],
+    kept: [],
     warnings: [expect.stringContaining('claim is kept')],
   });
 });

@@ -25,8 +25,8 @@ test('a manual change counts once however often it is written, and never below z
 
 test('a file that would undo a manual change is told apart from one that has taken it up', () => {
   const record = withCountChange(applied({ w: pool(1) }), 'w', 'added', 'a');
-  expect(overwrites(record, specOf(applied({ w: pool(1) })))).toEqual([{ pool: 'w', current: 2, file: 1 }]);
-  expect(overwrites(record, specOf(applied({ w: pool(2) })))).toEqual([]);
+  expect(overwrites(record, applied({ w: pool(1) }))).toEqual([{ pool: 'w', current: 2, file: 1 }]);
+  expect(overwrites(record, applied({ w: pool(2) }))).toEqual([]);
   expect(count(applied({ w: pool(2) }, record))).toBe(2);
 });
 

@@ -1,0 +1,83 @@
+// The commands that store something and converge on it: each shows the plan, asks, and binds the run to what it showed.
+import type { Fleetwright } from '../client/client.ts';
+import type { Input } from '../contract/inputs.ts';
+import type { ConvergeReport } from '../contract/results.ts';
+import { incompletePlan, unconfirmedOverwrite } from '../domain/plan/refusals.ts';
+import { clusterName, type ClusterOptions } from './cluster-name.ts';
+import { confirm } from './confirm.ts';
+import { CommandError, EXIT } from './errors.ts';
+import { dryRunConverge, type RunOptions, startAndFinish } from './launch.ts';
+import { cleaned, say, show, warn } from './output.ts';
+import { withClient } from './session.ts';
+import { reportLines } from './text/report.ts';
+
+export interface ConfirmOptions extends RunOptions {
+  yes?: boolean | undefined;
+  overwrite?: boolean | undefined;
+  dryRun?: boolean | undefined;
+}
+
+export interface Wording {
+  /** What the plan's changes of the spec come from. */
+  source: (report: ConvergeReport) => string;
+  /** The start of the question, if no host changes. */
+  withoutSteps: string;
+}
+
+export async function confirmAndConverge(
+  client: Fleetwright,
+  proposal: Input<'converge-cluster'>,
+  options: ConfirmOptions,
+  { source, withoutSteps }: Wording,
+): Promise<number> {
+  const { report, failure } = await dryRunConverge(client, proposal);
+  const inWords = (each: ConvergeReport): string[] => reportLines(each, source(each));
+  warn(report.warnings);
+  if (options.dryRun && !failure) {
+    show(options, report, inWords);
+    return EXIT.success;
+  }
+  // The plan goes to standard error with the question, even if standard output is redirected.
+  say(`${inWords(cleaned(report)).join('\n')}\n`);
+  if (failure && (options.dryRun || failure.type === 'LimitExceeded')) throw failure;
+  assertApplicable(report, options);
+  await confirm(
+    `${report.plan.length > 0 ? 'Make these changes to' : withoutSteps} cluster ${proposal.cluster}?`,
+    options,
+  );
+
+  const confirmed = {
+    approve: report.destructive,
+    overwrite: options.overwrite ?? report.overwrites,
+    // Somebody may store another revision while the question is open.
+    ...(proposal.undo && { undo: { toRevision: report.toRevision } }),
+  };
+  return startAndFinish(client, 'converge-cluster', { ...proposal, ...confirmed, completePlan: true }, options);
+}
+
+/**
+ * The worker checks the same when it stores the spec. Checking here avoids asking for a confirmation that would be
+ * refused.
+ */
+function assertApplicable(report: ConvergeReport, { yes, overwrite }: ConfirmOptions): void {
+  const refusal =
+    incompletePlan(report.problems) ?? unconfirmedOverwrite(report.overwrites, !yes || overwrite === true);
+  if (!refusal) return;
+  throw new CommandError(refusal.type, [refusal.message, refusal.advice].filter(Boolean).join(' '), {
+    facts: { report },
+  });
+}
+
+export type WishOptions = ConfirmOptions & ClusterOptions & { approve?: boolean };
+
+/** For a command that changes what is stored, without a file. */
+export function convergeOn(
+  wish: Omit<Input<'converge-cluster'>, 'cluster'>,
+  options: WishOptions,
+  wording: Wording,
+): Promise<number> {
+  return withClient(async (client) => {
+    const proposal = { ...wish, cluster: await clusterName(client, options), releaseBrakes: options.approve };
+    return confirmAndConverge(client, proposal, options, wording);
+  });
+}

@@ -1,0 +1,93 @@
+// Why a host has to be replaced, rebuilt or rebooted, and which of those it takes.
+import prettyMs from 'pretty-ms';
+import type { RunFacts } from '../../contract/activities/converge.ts';
+import { RESTART_METHODS, type RestartMethod } from '../../contract/values.ts';
+import { rebootedAt } from '../host/boot.ts';
+import { templateMismatches } from '../host/drift.ts';
+import { installedAt, isAhead, isJoining } from '../host/hosts.ts';
+import { unmendedDrift, whyNotRebuildable } from '../host/rebuild.ts';
+import { awaitsRestart } from '../pool/restart.ts';
+import type { PoolInventory, PresentHost } from './inventory.ts';
+import type { PlanInput } from './types.ts';
+
+export interface Need {
+  by: RestartMethod;
+  reason: string;
+  /** Set for the drift from an image pin that moved by itself. */
+  isUnapproved?: boolean;
+}
+
+function ageNeeds({ pool }: PoolInventory, { server, node, boot }: PresentHost, { startedAt }: RunFacts): Need[] {
+  const { maxAge, reboot, rollout } = pool;
+  // Measured from the run's start, or a rollout that takes longer than the limit would never end.
+  const isOver = (since: number, limit = Infinity): boolean => startedAt - since > limit;
+  const needs: (Need | false)[] = [
+    isOver(installedAt(server), maxAge) && {
+      by: rollout.strategy,
+      reason: `it is older than ${prettyMs(maxAge ?? 0)}`,
+    },
+    isOver(boot.at, reboot.maxUptime) && {
+      by: 'reboot',
+      reason: `it has been up for over ${prettyMs(reboot.maxUptime ?? 0)}`,
+    },
+    // A host that asks again after each boot is rebooted once in a run.
+    reboot.whenRequired &&
+      boot.isRebootRequired &&
+      rebootedAt(node) < startedAt && { by: 'reboot', reason: 'it reports that it needs a reboot' },
+  ];
+  return needs.filter((need) => need !== false);
+}
+
+/** A replacement that was only bought ahead is no reason of its own: without another, it is taken back. */
+function unfinishedRoll({ replacements, template }: PoolInventory, host: PresentHost): Need[] {
+  const paired = replacements.get(host.name);
+  if (!paired || isAhead(paired.server)) return [];
+  const isOfUse = !isJoining(paired.server) || templateMismatches(paired.server, paired.node, template).length === 0;
+  return isOfUse ? [{ by: 'replace', reason: `its roll to ${paired.name} is unfinished` }] : [];
+}
+
+export function needsOf(inventory: PoolInventory, host: PresentHost, run: RunFacts): Need[] {
+  const { pool, state } = inventory;
+  const { restart } = state;
+  const drift = host.drift.map(({ field, reason }) => ({
+    by: pool.rollout.strategy,
+    reason,
+    isUnapproved: field === 'image' && state.pins[host.server.architecture]?.approved === false,
+  }));
+  const all: Need[] = [
+    ...drift,
+    ...ageNeeds(inventory, host, run),
+    ...(restart && awaitsRestart(restart, host)
+      ? [{ by: restart.by, reason: `${restart.requestedBy} asked for a restart` }]
+      : []),
+    ...unfinishedRoll(inventory, host),
+  ];
+  // A reboot must not become a replacement through a pin that nobody has approved.
+  const approved = all.filter(({ isUnapproved }) => !isUnapproved);
+  return approved.length > 0 && approved.every(({ by }) => by === 'reboot') ? approved : all;
+}
+
+/** The one step that meets all the needs: a replacement does what a rebuild does, and a rebuild what a reboot does. */
+export function strongestNeed(
+  inventory: PoolInventory,
+  host: PresentHost,
+  { run, observation }: PlanInput,
+): Need | undefined {
+  const needs = needsOf(inventory, host, run);
+  const by = RESTART_METHODS.find((method) => needs.some((need) => need.by === method));
+  const reason = needs.map((need) => need.reason).join('; ');
+  if (by !== 'rebuild') return by && { by, reason };
+
+  const { server, drift } = host;
+  const obstacle =
+    unmendedDrift(server, drift, inventory.template)[0]?.reason ??
+    whyNotRebuildable(server, drift, inventory.template, observation.volumes);
+  if (obstacle === undefined) return { by, reason };
+  return {
+    by: 'replace',
+    reason:
+      obstacle === reason
+        ? `${reason}, which a rebuild cannot mend`
+        : `${reason}; a rebuild will not do, as ${obstacle}`,
+  };
+}

@@ -1,0 +1,3 @@
+import { sweepOf } from './full.ts';
+
+sweepOf('rebuild-host');
