@@ -79,6 +79,54 @@ const roll20 = () =>
     return { 'requests a host': requests.length / 20 };
   });
 
+/** Looks five times a second. No pod lives, and no host stays cordoned, for less than a second. */
+async function watchingDisruption(world, work) {
+  const [pods, seen] = [new Set(), { disrupted: 0, servers: 0 }];
+  let isOver = false;
+  const look = async () => {
+    for (const { metadata } of await world.kube.list('Pod', { labelSelector: 'app=web' })) pods.add(metadata.uid);
+    const nodes = await world.kube.list('Node', { labelSelector: 'fleetwright/pool' });
+    const isMember = ({ metadata }) => 'fleetwright/member' in metadata.annotations;
+    const disrupted = nodes.filter((node) => node.spec.unschedulable || (isMember(node) && !isReady(node)));
+    seen.disrupted = Math.max(seen.disrupted, disrupted.length);
+    seen.servers = Math.max(seen.servers, world.servers().length);
+  };
+  await look();
+  const first = pods.size;
+  const watching = (async () => {
+    for (; !isOver; await sleep(200)) await look();
+  })();
+  const result = await work().finally(() => (isOver = true));
+  await watching;
+  return { ...result, ...seen, evictions: (pods.size - first) / first };
+}
+
+const rollTwenty = (rollout, podSpec) =>
+  inWorld({}, async (world) => {
+    await world.converge(world.spec({ count: 20 }));
+    await world.deploy(40, 1, podSpec);
+    world.machines.timing.bootMs = BOOT * 1000;
+    const spec = world.spec({ count: 20, serverTypes: 'cpx32', rollout }, { stable: `${STABLE}s` });
+    return watchingDisruption(world, () => world.converge(spec));
+  });
+
+async function ahead() {
+  const ours = await rollTwenty({ concurrency: 1, ahead: 10 });
+  // Pods that tolerate the taint are not steered.
+  const plain = await rollTwenty(
+    { concurrency: 1 },
+    { tolerations: [{ key: 'fleetwright/outdated', operator: 'Exists' }] },
+  );
+  const figures = (name, { seconds, evictions, disrupted, servers, requests }) => ({
+    [`${name}: s`]: seconds,
+    [`${name}: evictions a pod`]: evictions,
+    [`${name}: most hosts disrupted`]: disrupted,
+    [`${name}: most servers`]: servers,
+    [`${name}: requests a host`]: requests.length / 20,
+  });
+  return { ...figures('ahead', ours), ...figures('without', plain), 'times as fast': plain.seconds / ours.seconds };
+}
+
 /** Copies of a host that fleetwright made, which is quicker than having it make a thousand. */
 async function growTo(world, count) {
   const [model] = world.servers();
@@ -154,4 +202,4 @@ const notice = () =>
     return { s: (scheduledAt(await run.fetchHistory(), 'admit') - repaired) / 1000 };
   });
 
-export const scenarios = { drain: drain(1), 'drain-slow': drain(10), roll, add50, roll20, idle, notice, gate };
+export const scenarios = { drain: drain(1), 'drain-slow': drain(10), roll, add50, roll20, ahead, idle, notice, gate };

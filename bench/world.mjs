@@ -88,12 +88,12 @@ export async function inWorld(options, measure) {
       return Number(/VmHWM:\s*(\d+)/.exec(await readFile(`/proc/${worker.pid}/status`, 'utf8'))[1]) / 1024;
     },
     /** A Deployment `web` under `maxUnavailable: 1`, whose pods are ready `startSeconds` after they start. */
-    async deploy(replicas, startSeconds) {
+    async deploy(replicas, startSeconds, podSpec = {}) {
       const [metadata, selector] = [{ namespace: 'default', name: 'web' }, { matchLabels: { app: 'web' } }];
       const annotations = { 'sandbox.fleetwright/start-seconds': `${startSeconds}` };
       const template = {
         metadata: { labels: selector.matchLabels, annotations },
-        spec: { containers: [{ name: 'web', image: 'simulated' }] },
+        spec: { containers: [{ name: 'web', image: 'simulated' }], ...podSpec },
       };
       await kube.apply(
         { apiVersion: 'apps/v1', kind: 'Deployment', metadata, spec: { replicas, selector, template } },
