@@ -19,6 +19,8 @@ limits:
   monthlyCost: 250 # net, in the project's currency
   change: 2 # an apply that moves the counts by more needs --approve
 
+rollout: { order: [batch, web], concurrency: 2 }
+
 # Top-level keys that start with x- are ignored, which makes them a home for anchors.
 x-pool: &pool
   locations: [fsn1, nbg1]
@@ -40,10 +42,13 @@ pools:
       node-role.kubernetes.io/web: ''
       tier: frontend
     maxAge: 30d
+    reboot: { whenRequired: true } # with deploy/kubernetes/reboot-reporter.yaml
     readiness:
       ignore: [monitoring/node-exporter]
     rollout:
       concurrency: 25%
+      ahead: 2
+      soak: 10m
       backoff: 1h30m
       windows:
         - { days: [sat, sun], from: '22:00', to: '05:00', timeZone: Europe/Berlin }
