@@ -68,16 +68,16 @@ function assertApplicable(report: ConvergeReport, { yes, overwrite }: ConfirmOpt
   });
 }
 
-export type WishOptions = ConfirmOptions & ClusterOptions & { approve?: boolean };
+export type ConvergeOptions = ConfirmOptions & ClusterOptions & { approve?: boolean };
 
 /** For a command that changes what is stored, without a file. */
 export function convergeOn(
-  wish: Omit<Input<'converge-cluster'>, 'cluster'>,
-  options: WishOptions,
+  request: Omit<Input<'converge-cluster'>, 'cluster'>,
+  options: ConvergeOptions,
   wording: Wording,
 ): Promise<number> {
   return withClient(async (client) => {
-    const proposal = { ...wish, cluster: await clusterName(client, options), releaseBrakes: options.approve };
+    const proposal = { ...request, cluster: await clusterName(client, options), releaseBrakes: options.approve };
     return confirmAndConverge(client, proposal, options, wording);
   });
 }

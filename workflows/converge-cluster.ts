@@ -33,8 +33,8 @@ export function convergeCluster(
   const progress = new Progress();
   const pausing = new Pausing(progress);
   const carried = popCarried(args);
-  /** Whether hosts may have the taint that steers pods away from them. */
-  let maySteer = false;
+  /** From the first plan to the last, hosts may have the taint that steers pods away from them. */
+  let unfinished: Batches | undefined;
 
   const runbook = async (run: Run, input: ParsedInput<'converge-cluster'>): Promise<ConvergeReport> => {
     const rollout = carried?.rollout ?? newRollout(input, Date.now());
@@ -42,14 +42,14 @@ export function convergeCluster(
     if (input.dryRun) return reportOrFail(await propose(run, input, rollout));
     return pausing.around(run, async () => {
       if (hasProposal(input)) rollout.overwrites = (await propose(run, input, rollout)).overwrites;
-      const batches = new Batches(run);
-      maySteer = true;
+      const batches = (unfinished = new Batches(run));
       const report = await rollOut(run, pausing, batches, rollout, carried?.last).finally(() => batches.settle());
-      maySteer = false;
+      unfinished = undefined;
       return reportOrFail(report);
     });
   };
-  const cleanUp = (run: Run): Promise<string[]> => (maySteer ? liftOutdatedTaints(run) : Promise.resolve([]));
+  const cleanUp = (run: Run): Promise<string[]> =>
+    unfinished ? liftOutdatedTaints(run, unfinished) : Promise.resolve([]);
   return runWorkflow('converge-cluster', args, progress, runbook, cleanUp).finally(() => pausing.end());
 }
 
@@ -68,7 +68,7 @@ async function rollOut(
   let [rollout, last] = [from, carried];
   run.locks = 'requested';
   for (;;) {
-    if (pausing.isRequested && last) await liftOutdatedTaints(run);
+    if (pausing.isRequested && last) await liftOutdatedTaints(run, batches);
     await pausing.whilePaused();
     if (last && last !== carried && workflowInfo().continueAsNewSuggested) {
       await condition(allHandlersFinished);
@@ -103,12 +103,13 @@ async function runBatches(run: Run, pausing: Pausing, batches: Batches, from: Ro
 }
 
 /** The plan sets these taints, and its last lifts them. This is for a run that stops between two. It only warns. */
-async function liftOutdatedTaints(run: Run): Promise<string[]> {
+async function liftOutdatedTaints(run: Run, { hasBegun }: Batches): Promise<string[]> {
   const lift = (): Promise<null> => run.withDeadline(LIFT_MS).step('liftOutdatedTaints', {}, 'Stop steering pods');
   try {
     await CancellationScope.nonCancellable(lift);
     return [];
   } catch (error) {
+    if (!hasBegun) return [];
     const warning = `Hosts may still have the taint fleetwright/outdated, which the next converge lifts (${problemOf(error).message}).`;
     run.progress.warn(warning);
     return [warning];

@@ -49,8 +49,13 @@ export async function returnToService(context: Context, args: { host: string }):
     const rejoined = await rejoin(deadline);
     if (rejoined.is === 'blocked') return rejoined;
 
+    const node = await lookUpNode(context, host);
+    if (!node || !isAlive(node)) throw new Failure('NodeNotReady', `${name} was ready, and no longer is.`);
+    if (node.unschedulable) context.warn(`${name} stays cordoned, as that cordon is not fleetwright's.`);
     // Pods that waited for this host have to serve again before the next one is drained.
-    const short = (await shortfalls(context, moved)).filter(({ prospect }) => prospect !== 'unknown');
+    const short = (await shortfalls(context, moved)).filter(
+      ({ prospect }) => prospect !== 'unknown' && !(prospect === 'unschedulable' && node.unschedulable),
+    );
     if (short.length > 0) {
       const watch = moved.map(({ namespace }) => ({ kind: PODS, namespace }));
       return blocked(
@@ -64,9 +69,7 @@ export async function returnToService(context: Context, args: { host: string }):
       );
     }
 
-    const node = await lookUpNode(context, host);
     const server = await requireServer(context, host, node);
-    if (!node || !isAlive(node)) throw new Failure('NodeNotReady', `${name} was ready, and no longer is.`);
     if (ANNOTATION.moved in node.annotations) await annotate({ [ANNOTATION.moved]: null });
     await changeRecord(context.store, (record) =>
       withState(record, host.snapshot.pool, (state) => withHostBack(state, host.name)),

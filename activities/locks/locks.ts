@@ -1,4 +1,5 @@
 // One writer per pool and per host: who may take a lock, and when.
+import type { StepInFlight } from '../../contract/activities/converge.ts';
 import {
   type Holder,
   type Journal,
@@ -128,4 +129,11 @@ export function release(context: Context, chosen: (lock: Lock) => boolean): Prom
 export async function releaseLocks(context: Context, { which }: { which: 'pool' | 'all' }): Promise<null> {
   await release(context, (lock) => which === 'all' || lock.kind === 'pool');
   return null;
+}
+
+/** Whether a converge's child that is still at work needs the lock. A host that it has named itself inherits the step's ID. */
+export function isInFlight(lock: Lock, inFlight: readonly StepInFlight[]): boolean {
+  if (inFlight.length === 0) return false;
+  const step = lock.kind === 'host' && lock.readSnapshot()?.step;
+  return inFlight.some(({ id, pool }) => (lock.kind === 'pool' ? pool === lock.state.subject : id === step));
 }

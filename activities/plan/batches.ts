@@ -1,19 +1,16 @@
-// Plans a converge's next batch, and records how a batch went.
-import type { Batch, BatchEnd, HostJob, RunFacts, StepInFlight } from '../../contract/activities/converge.ts';
+// Plans a converge's next batch, and locks its hosts.
+import type { Batch, HostJob, RunFacts } from '../../contract/activities/converge.ts';
 import { own } from '../../contract/collections.ts';
-import type { Pool } from '../../contract/spec/pool.ts';
 import { isInPlace } from '../../contract/steps.ts';
 import { hostName, leaseName } from '../../contract/stored/names.ts';
-import type { PoolState } from '../../contract/stored/record.ts';
 import { isAhead } from '../../domain/host/hosts.ts';
-import { recordFailure } from '../../domain/plan/back-off.ts';
 import { nextBatch } from '../../domain/plan/batch.ts';
-import { withProgress, withRollouts } from '../../domain/plan/rollout-state.ts';
+import { withRollouts } from '../../domain/plan/rollout-state.ts';
 import { leasesBlocking } from '../../domain/plan/unreadable-leases.ts';
-import { specOf, withState } from '../../domain/pool/record.ts';
-import { changeRecord, type Lock, UnreadableLeaseError } from '../../state/store.ts';
+import { specOf } from '../../domain/pool/record.ts';
+import { UnreadableLeaseError } from '../../state/store.ts';
 import { claimHost } from '../locks/claim.ts';
-import { blockingRun, type Busy, release, tryLock, waitingRun } from '../locks/locks.ts';
+import { blockingRun, type Busy, isInFlight, release, tryLock, waitingRun } from '../locks/locks.ts';
 import { removeEndedPauses } from '../locks/pause.ts';
 import { observeCluster, type ObservedCluster, observeLocks } from '../observe/cluster.ts';
 import { openCluster } from '../observe/identity.ts';
@@ -29,13 +26,6 @@ import { planFrom, summarizePlan } from './summary.ts';
 function busyIfUnreadable(error: unknown): Busy {
   if (error instanceof UnreadableLeaseError) return { is: 'foreign', by: 'a Lease that cannot be read' };
   throw error;
-}
-
-/** Whether a child that is still at work needs the lock. A host that it has named itself inherits the step's ID. */
-function isInFlight(lock: Lock, inFlight: readonly StepInFlight[]): boolean {
-  if (inFlight.length === 0) return false;
-  const step = lock.kind === 'host' && lock.readSnapshot()?.step;
-  return inFlight.some(({ id, pool }) => (lock.kind === 'pool' ? pool === lock.state.subject : id === step));
 }
 
 /** Locks every pool, plans, and keeps only the locks of the pools and hosts in the batch. */
@@ -123,30 +113,6 @@ async function claimJob(
     replaces,
     repairs: step.repairs,
   });
-}
-
-export async function endBatch(context: Context, { setbacks, inFlight = [], progress }: BatchEnd): Promise<null> {
-  const worked = progress?.pools ?? [];
-  if (setbacks.length + worked.length > 0) {
-    const now = Date.now();
-    const batch = `${context.run.holder.firstRunId}/${progress?.round}`;
-    await changeRecord(context.store, (stored) => {
-      const { pools } = specOf(stored);
-      const changes = [
-        ...setbacks.map(
-          (failure) =>
-            [failure.step.pool, (state: PoolState, pool: Pool) => recordFailure(failure, pool, state, now)] as const,
-        ),
-        ...worked.map((work) => [work.pool, (state: PoolState) => withProgress(state, batch, work)] as const),
-      ];
-      return changes.reduce((record, [name, change]) => {
-        const pool = own(pools, name);
-        return pool ? withState(record, name, (state) => change(state, pool)) : record;
-      }, stored);
-    });
-  }
-  await release(context, (lock) => !isInFlight(lock, inFlight));
-  return null;
 }
 
 /** Done when any of the pools is free. It takes none, so that two converges cannot each hold what the other awaits. */

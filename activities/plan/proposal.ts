@@ -20,14 +20,14 @@ import { observeCluster, type ObservedCluster } from '../observe/cluster.ts';
 import type { Context } from '../runtime/context.ts';
 import { requesterOf } from '../runtime/requester.ts';
 import { planFrom, type Planned, summarizePlan } from './summary.ts';
-import { openWishedCluster, type Wished, withWishedRestart } from './wishes.ts';
+import { openRequestedCluster, type Requested, withRequestedRestart } from './requests.ts';
 
 const MOST_REPORTED_CHANGES = 200;
 
 /** Adds what only a new spec or count has: how it differs from what is stored, and what is wrong or surprising about that. */
 function withComparison(
   report: ConvergeReport,
-  { cluster, before }: Wished,
+  { cluster, before }: Requested,
   { input, plan }: Planned,
   exceeded: readonly Problem[],
 ): ConvergeReport {
@@ -66,7 +66,7 @@ function assertImagesResolved(
 /** Undefined leaves the stored revisions as they are. Some that cannot be read keep no spec from being applied. */
 async function revisionsAfter(
   context: Context,
-  { cluster: { stored }, undoneTo }: Wished,
+  { cluster: { stored }, undoneTo }: Requested,
   record: ClusterRecord,
   { message, run }: Proposal,
 ): Promise<Revision[] | undefined> {
@@ -86,7 +86,7 @@ async function revisionsAfter(
 }
 
 /**
- * Plans for what the operator gave: see wishes.ts, and an approval or a refresh. Unless this is a dry run, or a guard
+ * Plans for what the operator gave: see requests.ts, and an approval or a refresh. Unless this is a dry run, or a guard
  * refuses, that is then stored. The write is a compare and swap, so every guard has judged the record that it replaces.
  * No lock is needed: a rollout sees it at its next batch.
  */
@@ -95,8 +95,8 @@ export function propose(context: Context, proposal: Proposal): Promise<Proposed>
   const hasSpec = proposal.spec !== undefined || proposal.undo !== undefined;
   const released = run.brakes === 'released';
   return untilNoConflict(async () => {
-    const wished = await openWishedCluster(context, proposal);
-    const { cluster, before, undoneTo } = wished;
+    const requested = await openRequestedCluster(context, proposal);
+    const { cluster, before, undoneTo } = requested;
     const pools = Object.keys(cluster.spec.pools);
     if (released)
       cluster.record = pools.reduce((record, pool) => withState(record, pool, withoutSetbacks), cluster.record);
@@ -104,7 +104,11 @@ export function propose(context: Context, proposal: Proposal): Promise<Proposed>
     const consents = released || (hasSpec && cluster.stored !== undefined);
     const consent: PinRequest['consent'] = refreshImages ? 'refresh' : consents ? 'approve' : 'none';
 
-    const observed = await withWishedRestart(context, await observeCluster(context, cluster, pools, consent), proposal);
+    const observed = await withRequestedRestart(
+      context,
+      await observeCluster(context, cluster, pools, consent),
+      proposal,
+    );
     if (hasSpec) await assertFeasible(context, cluster, observed.catalogue);
     assertImagesResolved(observed, proposal, undoneTo);
 
@@ -112,7 +116,7 @@ export function propose(context: Context, proposal: Proposal): Promise<Proposed>
     const summary = await summarizePlan(context, observed, planned, dryRun);
     const isCompared = hasSpec || proposal.scale !== undefined;
     const exceeded = isCompared ? limitsExceeded(before, planned.input, observed.catalogue) : [];
-    const report = isCompared ? withComparison(summary.report, wished, planned, exceeded) : summary.report;
+    const report = isCompared ? withComparison(summary.report, requested, planned, exceeded) : summary.report;
     if (hasSpec) report.overwrites = overwrites(before, cluster.record);
     if (undoneTo) report.toRevision = undoneTo.revision;
     if (proposal.includeSpec) report.spec = withDefaults(currentSpec(cluster.record));
@@ -129,7 +133,7 @@ export function propose(context: Context, proposal: Proposal): Promise<Proposed>
     const unapproved = approved ? report.destructive.filter((id) => !approved.has(id)) : [];
     if (!dryRun && !refusal && unapproved.length === 0) {
       const mayDiffer = hasSpec || consent !== 'none';
-      const revisions = mayDiffer ? await revisionsAfter(context, wished, observed.record, proposal) : undefined;
+      const revisions = mayDiffer ? await revisionsAfter(context, requested, observed.record, proposal) : undefined;
       await context.store.swapRecord(cluster.stored, observed.record, revisions);
     }
     return { ...summary, report, unapproved, refusal };

@@ -2,25 +2,25 @@ import type { Input } from '../../contract/inputs.ts';
 import type { ConvergeReport } from '../../contract/results.ts';
 import { incompletePlan } from '../../domain/plan/refusals.ts';
 import { clusterName, type ClusterOptions } from '../cluster-name.ts';
-import { convergeOn, type WishOptions } from '../confirm-and-converge.ts';
+import { convergeOn, type ConvergeOptions } from '../confirm-and-converge.ts';
 import { CommandError, EXIT } from '../errors.ts';
 import { dryRunConverge, launch, type LaunchOptions } from '../launch.ts';
 import { type JsonOption, show } from '../output.ts';
 import { withClient } from '../session.ts';
 import { revisionLines, rolloutLines } from '../text/rollout.ts';
 
-type RestartOptions = WishOptions & NonNullable<Input<'converge-cluster'>['restart']> & { cancel?: boolean };
+type RestartOptions = ConvergeOptions & NonNullable<Input<'converge-cluster'>['restart']> & { cancel?: boolean };
 
 export function restart(options: RestartOptions): Promise<number> {
   const { pool, by, olderThan, ignoreWindows, cancel } = options;
-  const wish = cancel ? { cancelRestart: { pool } } : { restart: { pool, by, olderThan, ignoreWindows } };
-  return convergeOn(wish, options, {
+  const request = cancel ? { cancelRestart: { pool } } : { restart: { pool, by, olderThan, ignoreWindows } };
+  return convergeOn(request, options, {
     source: () => 'The restart',
     withoutSteps: cancel ? 'Cancel the restart in' : 'Converge',
   });
 }
 
-export function undo(options: WishOptions & { toRevision?: number; message?: string }): Promise<number> {
+export function undo(options: ConvergeOptions & { toRevision?: number; message?: string }): Promise<number> {
   const { toRevision, message } = options;
   const wording = {
     source: (report: ConvergeReport) => `Revision ${report.toRevision}`,

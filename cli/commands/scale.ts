@@ -1,7 +1,7 @@
-import { convergeOn, type WishOptions } from '../confirm-and-converge.ts';
+import { convergeOn, type ConvergeOptions } from '../confirm-and-converge.ts';
 import { usageError } from '../errors.ts';
 
-export function run(options: WishOptions & { pool: string; count: string }): Promise<number> {
+export function run(options: ConvergeOptions & { pool: string; count: string }): Promise<number> {
   const { pool, count } = options;
   if (!/^\d+$/.test(count.trim())) throw usageError(`${count} is no count. Give a whole number, 0 or more.`);
   const wording = { source: () => 'The new count', withoutSteps: 'Store this count for' };

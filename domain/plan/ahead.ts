@@ -1,29 +1,11 @@
 // When a replacement that was bought ahead is taken back.
-import type { PlannedStep, RunFacts } from '../../contract/activities/converge.ts';
-import { own } from '../../contract/collections.ts';
+import type { PlannedStep } from '../../contract/activities/converge.ts';
 import { isAhead, isJoining } from '../host/hosts.ts';
-import { haltOf, type PoolInventory, type PresentHost } from './inventory.ts';
+import { aheadOf, haltOf, tooManyUnfinished } from './halts.ts';
+import type { PoolInventory, PresentHost } from './inventory.ts';
 import type { Need } from './needs.ts';
 import { removal } from './surplus.ts';
 import type { PlanInput } from './types.ts';
-
-/** A hook or a budget that stops every drain must not double the pool. */
-const MOST_UNFINISHED = 3;
-
-/** How many hosts have a replacement and would not go, if that is too many to buy another. */
-export function tooManyUnfinished(
-  { replacements, state, desired }: PoolInventory,
-  { brakes }: RunFacts,
-): number | undefined {
-  const unfinished = Object.keys(state.backoff).filter((host) => replacements.has(host)).length;
-  return brakes === 'on' && unfinished >= Math.max(MOST_UNFINISHED, desired / 3) ? unfinished : undefined;
-}
-
-/** The host's replacement, if that was bought ahead and no run has yet tried to drain the host. */
-export function aheadOf({ replacements, state }: PoolInventory, host: string): PresentHost | undefined {
-  const paired = replacements.get(host);
-  return paired && isAhead(paired.server) && !own(state.backoff, host) ? paired : undefined;
-}
 
 /** A window, a pause or a freeze only delays a rollout, so the replacement stays. */
 export function whyTakenBack(

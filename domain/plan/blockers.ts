@@ -10,9 +10,9 @@ import { describeWindows, isInWindow } from '../disruption/windows.ts';
 import { isAhead, isCordonedByOthers, isJoining } from '../host/hosts.ts';
 import { freezesOf, isInForce } from '../pool/freeze.ts';
 import { awaitsRestart } from '../pool/restart.ts';
-import { aheadOf, tooManyUnfinished } from './ahead.ts';
 import { poolBrake } from './brakes.ts';
-import { haltOf, type PoolInventory, type PresentHost, unhealthyIn } from './inventory.ts';
+import { haltBlocker } from './halts.ts';
+import { type PoolInventory, type PresentHost, unhealthyIn } from './inventory.ts';
 import { needsOf } from './needs.ts';
 import { finishingBlocker, rebuildBlocker } from './operations.ts';
 import { APPROVE, earlierFailure, purchaseBlocker, repairBlocker } from './templates.ts';
@@ -33,8 +33,7 @@ export function blockersIn(
   const cordoned = inventory.presentHosts.filter((host) => isCordonedByOthers(host.node));
   const brake = run.brakes === 'on' ? (poolBrake(inventory) ?? clusterBrake) : undefined;
   const notBack = inventory.presentHosts.filter(({ lock }) => lock?.journal.operation && !lock.isInFlight);
-  const halted = haltOf(inventory);
-  const unfinished = tooManyUnfinished(inventory, run);
+  const onHalted = haltBlocker(inventory, run);
   const [freeze] = freezesOf(inventory.name, observation.freezes);
   const inWindow = isInWindow(inventory.pool.rollout.windows, now);
   // A closed gate is about the cluster, so it would stop the next host too, after another server was bought.
@@ -58,22 +57,6 @@ export function blockersIn(
     // To take a replacement back only undoes a part of the step that was confirmed.
     if (step.action === 'remove' && step.boughtFor && approved.has(`replace:${step.boughtFor}`)) return undefined;
     return { type: 'ApprovalRequired', message: 'It was not in the plan that was confirmed.' };
-  }
-
-  function onHalted({ host = '' }: PlannedStep): Hold | undefined {
-    const paired = inventory.replacements.get(host);
-    const isCause = !paired || !isAhead(paired.server) || halted?.host === host;
-    if (halted && !(isCause && hasRecovered(paired, halted.at))) {
-      return {
-        type: 'ApprovalRequired',
-        message: `The pool's rollout is halted until ${halted.operation ? `${halted.host} passes the readiness gate, ` : ''}the spec changes its template, or ${APPROVE} tries again. ${earlierFailure(halted)}`,
-      };
-    }
-    if (!unfinished || (paired && !aheadOf(inventory, host))) return undefined;
-    return {
-      type: 'ApprovalRequired',
-      message: `${unfinished} hosts of the pool have a replacement and would not go, so no more are bought. ${APPROVE} goes on.`,
-    };
   }
 
   function onOperating(step: PlannedStep, host: PresentHost): Hold | undefined {
@@ -177,11 +160,6 @@ export function blockersIn(
     if (isVoluntary && freeze) return { type: 'Deferred', message: describeFreeze(freeze) };
     return onDraining(step, host) ?? (isVoluntary ? onVoluntaryWork(step, host) : undefined);
   };
-}
-
-/** Whether the replacement that halted the rollout has been repaired since. A condition's time is cut to seconds. */
-function hasRecovered(replacement: PresentHost | undefined, haltedAt = Infinity): boolean {
-  return replacement?.healthy === true && (replacement.node?.ready.since ?? 0) + 1000 > haltedAt;
 }
 
 /** Blockers that one pool's problems put on the steps of other pools. */

@@ -1,5 +1,4 @@
 // Which hosts a pool should add and remove, and with rollout.ts renew. blockers.ts decides which of those steps have to wait.
-import prettyMs from 'pretty-ms';
 import type { PlannedStep } from '../../contract/activities/converge.ts';
 import { own } from '../../contract/collections.ts';
 import { counted } from '../../contract/text/words.ts';

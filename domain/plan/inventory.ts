@@ -5,7 +5,7 @@ import { present } from '../../contract/lookup.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import type { PoolState } from '../../contract/stored/record.ts';
 import { type BootState, bootStateOf } from '../host/boot.ts';
-import { type Drift, driftOf, type Template, templateDigest, templateOf } from '../host/drift.ts';
+import { type Drift, driftOf, type Template, templateOf } from '../host/drift.ts';
 import { type Host, isHealthy, isJoining, isOurs, nodeDownSince } from '../host/hosts.ts';
 import type { Server } from '../objects/cloud.ts';
 import type { Node } from '../objects/kubernetes.ts';
@@ -115,11 +115,6 @@ export function unhealthyIn(inventory: PoolInventory): PresentHost[] {
   const goingOut = (host: PresentHost): boolean =>
     host.lock?.isInFlight === true || ['stopping', 'deleting'].includes(host.lock?.journal.stage ?? '');
   return inventory.presentHosts.filter((host) => !host.healthy && !isJoining(host.server) && !goingOut(host));
-}
-
-/** A halt of another template no longer applies. */
-export function haltOf({ state, template }: PoolInventory): PoolState['halted'] {
-  return state.halted?.template === templateDigest(template) ? state.halted : undefined;
 }
 
 export function isDueForRepair(host: PresentHost, pool: Pool, now: number): boolean {

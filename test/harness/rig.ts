@@ -43,7 +43,7 @@ export function createRig(stage: Stage, firstWorkerIs: 'shared' | 'own') {
   function connect() {
     const connection = Connection.lazy({ address: env.TEMPORAL_ADDRESS });
     cleanup.add(() => connection.close());
-    return new Client({ connection, namespace: env.TEMPORAL_NAMESPACE });
+    return new Client({ connection, namespace: env.TEMPORAL_NAMESPACE, identity: 'tester' });
   }
 
   /** A test that has not taken charge of the workers gets one when it first needs it. */

@@ -108,6 +108,28 @@ test('a Ready Node with the old boot ID proves nothing, and an abort puts that h
   await expectOnly(rig, [host.name]);
 });
 
+test("an operator's own cordon outlasts a reboot, and a host that is off is fenced and started", async ({ rig }) => {
+  const [cordoned, off] = await fleet(rig, { pool: { count: 3 } });
+  await rig.deploy(
+    localClaim({ name: 'data', node: cordoned.name }),
+    deployment({ name: 'db', claims: ['data'] }),
+    deployment({ name: 'web', on: off.name, podSpec: { terminationGracePeriodSeconds: 1 } }),
+  );
+  await rig.kube.patch('Node', cordoned.name, { spec: { unschedulable: true } });
+  expect((await rig.run('reboot-host', { node: cordoned.name })).warnings).toContainEqual(
+    expect.stringMatching(/stays cordoned/),
+  );
+  expect((await rig.kube.get('Node', cordoned.name))!.spec!.unschedulable).toBe(true);
+
+  rig.cloud.setPower(off.id, 'off');
+  await rig.run('reboot-host', { node: off.name });
+  expect(await isInService(rig, off.name)).toBe(true);
+  expect((await rig.kube.get('Node', off.name))!.spec!.taints?.map(({ key }) => key) ?? []).not.toContain(
+    'node.kubernetes.io/out-of-service',
+  );
+  await expectOnly(rig, names(rig));
+});
+
 test('a host whose pods fit nowhere else is refused before its cordon, as is a node that is not ours', async ({
   rig,
 }) => {

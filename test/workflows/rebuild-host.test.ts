@@ -89,6 +89,20 @@ test('a rebuild that fails at Hetzner parks, cannot be undone, and is sent again
   await expectOnly(rig, [host.name]);
 });
 
+test('a rebuilt host is put back into the load balancer that its old Node had noted', async ({ rig }) => {
+  const [host] = await fleet(rig, { pool: { serverLabels: { role: 'web' } } });
+  const services = [{ listenPort: 443, destinationPort: 30443 }];
+  const targets = [
+    { type: 'server', server: host.id },
+    { type: 'label_selector', selector: 'role=web' },
+  ] as const;
+  const balancer = rig.cloud.loadBalancers.create({ name: 'web', network: 'sandbox', services, targets });
+  await rig.run('rebuild-host', { node: host.name });
+  expect(rig.proxy.requests({ path: /remove_target$/ })).toHaveLength(1);
+  expect(balancer.targets).toContainEqual(expect.objectContaining({ type: 'server', server: host.id }));
+  expect(host.labels).toMatchObject({ role: 'web' });
+});
+
 test('a postJoin hook that has failed runs again when the next run finishes the rebuild', async ({ rig }) => {
   const [host] = await fleet(rig);
   await rig.converge(rig.spec({ pool: { hooks: { postJoin: hook('false') } } }));

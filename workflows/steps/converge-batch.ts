@@ -119,6 +119,10 @@ export class Batches {
     );
   }
 
+  get hasBegun(): boolean {
+    return this.#countedUntil > 0;
+  }
+
   get isIdle(): boolean {
     return this.#children.size === 0;
   }

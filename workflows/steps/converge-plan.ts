@@ -29,10 +29,10 @@ export async function propose(
 ): Promise<ConvergeReport> {
   const { spec, undo, scale, restart, cancelRestart } = input;
   const { refreshImages, dryRun, overwrite, completePlan, includeSpec, include } = input;
-  const wishes = { spec, undo, scale, restart, cancelRestart, message: input.message };
+  const requests = { spec, undo, scale, restart, cancelRestart, message: input.message };
   const summary = await run.step(
     'propose',
-    { ...wishes, refreshImages, dryRun, overwrite, completePlan, includeSpec, include, run: facts },
+    { ...requests, refreshImages, dryRun, overwrite, completePlan, includeSpec, include, run: facts },
     dryRun ? 'Look, and plan' : 'Check the plan, and store what was given',
   );
   if (!spec && !undo && !scale) recordSummary(run, summary);

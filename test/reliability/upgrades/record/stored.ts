@@ -46,7 +46,7 @@ export function saveStored(rig: Rig) {
     .flatMap(({ metadata }) => ours(metadata.annotations))
     .map(([key, text]) => ({ key, text }));
   saveSamples(rig, 'annotations', annotations, ({ key, text }) => {
-    const value = JSON.parse(text);
+    const value = /^[[{]/.test(text) ? JSON.parse(text) : {};
     return [key, keysOf(value), value.fenced];
   });
 

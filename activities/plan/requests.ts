@@ -20,7 +20,7 @@ import type { Context } from '../runtime/context.ts';
 import { requesterOf } from '../runtime/requester.ts';
 
 /** The cluster with the record as it would be. `undoneTo` is the revision that an undo goes back to. */
-export interface Wished {
+export interface Requested {
   cluster: Cluster;
   /** The stored record, under the pool names of the new one. */
   before: ClusterRecord | undefined;
@@ -48,22 +48,22 @@ async function assertRenamable(context: Context, { stored, record, servers }: Cl
   }
 }
 
-function wished(cluster: Cluster): Wished {
+function requested(cluster: Cluster): Requested {
   return { cluster, before: cluster.stored && withNewNames(cluster.stored.record, cluster.record.spec.pools) };
 }
 
-async function undone(context: Context, toRevision: number | undefined, dryRun: boolean): Promise<Wished> {
+async function undone(context: Context, toRevision: number | undefined, dryRun: boolean): Promise<Requested> {
   const stored = await requireOwnRecord(context);
   const revisions = revisionsUpTo(stored.record, stored.readRevisions());
   const undoneTo = revisionToUndoTo(revisions, toRevision, context.run.holder.firstRunId);
-  const { cluster, before = stored.record } = wished(
+  const { cluster, before = stored.record } = requested(
     await openCluster(context, specToUndoTo(undoneTo, revisions, stored.record)),
   );
   await assertRenamable(context, cluster, dryRun);
   return { cluster: { ...cluster, record: withRevisionState(cluster.record, before, undoneTo) }, before, undoneTo };
 }
 
-export async function openWishedCluster(context: Context, proposal: Proposal): Promise<Wished> {
+export async function openRequestedCluster(context: Context, proposal: Proposal): Promise<Requested> {
   const { spec, undo, scale, dryRun, run } = proposal;
   if (undo) return undone(context, undo.toRevision, dryRun);
   const cluster = await openCluster(context, spec);
@@ -71,7 +71,7 @@ export async function openWishedCluster(context: Context, proposal: Proposal): P
     assertApplicableSpec(spec);
     await assertRenamable(context, cluster, dryRun);
   }
-  return wished(
+  return requested(
     scale ? { ...cluster, record: withCount(cluster.record, scale.pool, scale.count, run.startedAt) } : cluster,
   );
 }
@@ -96,17 +96,17 @@ async function restartFor(
   if (unknown) throw new Failure(unknown.type, `${unknown.message} The restart was not stored.`);
   const { by = pool.rollout.strategy, olderThan, ignoreWindows } = restart;
   const request = { by, olderThan, ignoreWindows, at: run.startedAt, requestedBy: await requesterOf(context) };
-  const wish = newRestart(inventory.countedHosts, request);
-  if (!wish) context.warn(`Pool ${name} has no host ${olderThan ? 'that old' : 'to restart'}.`);
+  const wanted = newRestart(inventory.countedHosts, request);
+  if (!wanted) context.warn(`Pool ${name} has no host ${olderThan ? 'that old' : 'to restart'}.`);
   else if (earlier)
     context.warn(
       `This takes the place of the unfinished restart by ${earlier.by} that ${earlier.requestedBy} asked for.`,
     );
-  return wish ?? earlier;
+  return wanted ?? earlier;
 }
 
 /** A restart lists the hosts that are there, so it comes after the observation. */
-export async function withWishedRestart(
+export async function withRequestedRestart(
   context: Context,
   observed: ObservedCluster,
   proposal: Proposal,
