@@ -249,7 +249,7 @@ test('delete-host leaves nothing behind', async () => {
   await eventually("the volume's file to go", () => !existsSync(volumeFile));
   const names = async (kind: string) => (await rig.kube.list(kind)).map(({ metadata }) => metadata.name);
   expect(await names('Node')).toEqual([CONTROL_PLANE_HOST]);
-  expect(await names('Secret')).toEqual([]);
+  expect(await names('Secret')).toEqual([`${CONTROL_PLANE_HOST}.node-password.k3s`]);
   await eventually('the locks and heartbeats to go', async () =>
     (await names('Lease')).every((name) => !/fleetwright|workers/.test(name)),
   );

@@ -10,7 +10,10 @@ test('boots overlap drains after the canary, one host is disrupted at a time, an
   rig,
 }) => {
   await fleet(rig, { pool: { count: 5 } });
-  await rig.deploy(deployment({ name: 'web', replicas: 10 }));
+  // Unless they are steered, these go from one old host to the next.
+  const preference = { matchExpressions: [{ key: 'node.kubernetes.io/instance-type', operator: 'In', values: ['cx33'] }] };
+  const affinity = { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] } };
+  await rig.deploy(deployment({ name: 'web', replicas: 10, podSpec: { affinity } }));
   const spec = rig.spec({ pool: { count: 5, serverTypes: 'cpx32', rollout: { ahead: 2 } } });
   expect((await rig.converge(spec, { dryRun: true })).rollouts).toMatchObject({ workers: { left: 5, mostExtra: 3 } });
   const most = { servers: 0, cordoned: 0, beforeFirstDelete: 0 };
