@@ -11,7 +11,9 @@ test('boots overlap drains after the canary, one host is disrupted at a time, an
 }) => {
   await fleet(rig, { pool: { count: 5 } });
   // Unless they are steered, these go from one old host to the next.
-  const preference = { matchExpressions: [{ key: 'node.kubernetes.io/instance-type', operator: 'In', values: ['cx33'] }] };
+  const preference = {
+    matchExpressions: [{ key: 'node.kubernetes.io/instance-type', operator: 'In', values: ['cx33'] }],
+  };
   const affinity = { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] } };
   await rig.deploy(deployment({ name: 'web', replicas: 10, podSpec: { affinity } }));
   const spec = rig.spec({ pool: { count: 5, serverTypes: 'cpx32', rollout: { ahead: 2 } } });
@@ -90,9 +92,8 @@ test('a freeze binds the rollout from its next host, keeps what was bought, and 
   await expectOnly(rig, names(rig));
 });
 
-test('a cancelled rollout stops all its children and lifts the taints, and the next adopts what was bought', async ({
-  rig,
-}) => {
+/** A rollout whose canary is done, and whose two other replacements are booting ahead until they are repaired. */
+async function bootingAhead(rig: Rig) {
   await fleet(rig, { pool: { count: 3 } });
   rig.machines.next('healthy');
   rig.machines.next('not-ready', 2);
@@ -100,12 +101,35 @@ test('a cancelled rollout stops all its children and lifts the taints, and the n
     spec: rig.spec({ pool: { count: 3, serverTypes: 'cpx32', rollout: { ahead: 1 } } }),
   });
   await rig.until(() => rig.machines.list().filter(({ behaviour }) => behaviour === 'not-ready').length === 2);
-  await run.cancel();
-  expect(await rig.failure(run)).toMatchObject({ type: 'CancelledFailure' });
-  expect(await outdatedNodes(rig)).toEqual([]);
+  return run;
+}
 
+test.for([
+  ['cancel', 0],
+  ['terminate', 2],
+] as const)(
+  'after a %s, %i hosts keep their taint, and the next converge adopts what was bought',
+  async ([how, tainted], { rig }) => {
+    const run = await bootingAhead(rig);
+    await run[how]();
+    await rig.failure(run);
+    expect(await outdatedNodes(rig)).toHaveLength(tainted);
+
+    rig.machines.repair();
+    await rig.converge();
+    expect(rig.proxy.requests(CREATE)).toHaveLength(3);
+    await expectOnly(rig, names(rig));
+  },
+);
+
+test('children that overlap make way for a manual run', async ({ rig }) => {
+  const run = await bootingAhead(rig);
+  const add = await rig.start('add-node', { pool: 'workers' });
+  await rig.phase(add, ({ phase, blocker }) => phase === 'queued' && blocker);
   rig.machines.repair();
-  await rig.converge();
-  expect(rig.proxy.requests(CREATE)).toHaveLength(3);
+
+  await Promise.all([add.result(), run.result()]);
+  expect(rig.proxy.requests(CREATE)[3].time).toBeLessThan(rig.proxy.requests(DELETE)[1].time);
+  expect(types(rig)).toEqual(Array(4).fill('cpx32'));
   await expectOnly(rig, names(rig));
 });
