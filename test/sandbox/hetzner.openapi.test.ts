@@ -57,9 +57,11 @@ withFile(
 
     for (const name of ['shutdown', 'poweroff', 'poweron', 'reboot'])
       await visit('POST', `/servers/${other}/actions/${name}`);
+    await visit('POST', `/servers/${other}/actions/rebuild`, { image: 'debian-12', user_data: '#cloud-config' });
     await visit('POST', `/servers/${other}/actions/attach_to_network`, { network, ip_range: '10.0.1.0/24' });
     await visit('POST', `/servers/${other}/actions/change_protection`, { delete: true, rebuild: true });
     await visit('DELETE', `/servers/${other}`, undefined, 423);
+    await visit('POST', `/servers/${other}/actions/rebuild`, { image: 'debian-12' }, 423);
     const image = (await visit('POST', `/servers/${other}/actions/create_image`, { type: 'snapshot' })).image.id;
     cloud.deprecateImage(image);
     const targets = [{ type: 'server', server: { id: other } }];

@@ -33,7 +33,9 @@ scenario('a rollout soaks and boots ahead, and its undo is cancelled', async ({ 
 
   rig.machines.next('not-ready');
   const run = await rig.start('converge-cluster', { undo: {} });
-  await rig.phase(run, 'converging');
+  // During a wait. After an activity that ends despite the cancellation, replay sees a call that no history has.
+  const { children } = await rig.phase(run, 'converging');
+  await rig.phase(rig.client.workflow.getHandle(children[0]), ({ blocker }) => blocker?.includes('NotReady'));
   await run.cancel();
   await keep('converge-undo-cancelled', run, 'CancelledFailure');
 });
