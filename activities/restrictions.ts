@@ -22,7 +22,7 @@ async function signed(context: Context, { restriction }: RestrictionRequest): Pr
 }
 
 /** After a lost reply, an earlier attempt may be what has lifted it. */
-function warnIfNothingToLift(context: Context, isThere: boolean, what: string): void {
+export function warnIfNothingToLift(context: Context, isThere: boolean, what: string): void {
   if (!isThere && context.failingSince === undefined) context.warn(what);
 }
 

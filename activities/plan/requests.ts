@@ -16,6 +16,7 @@ import { revisionsUpTo, revisionToUndoTo, specToUndoTo, withRevisionState } from
 import { blockingRun } from '../locks/locks.ts';
 import { type ObservedCluster, observeLocks } from '../observe/cluster.ts';
 import { type Cluster, openCluster, requireOwnRecord } from '../observe/identity.ts';
+import { warnIfNothingToLift } from '../restrictions.ts';
 import type { Context } from '../runtime/context.ts';
 import { requesterOf } from '../runtime/requester.ts';
 
@@ -88,7 +89,7 @@ async function restartFor(
   // An earlier attempt of this activity has stored it, and another converge may have done a host since.
   if (earlier?.at === run.startedAt) return earlier;
   if (!restart) {
-    if (!earlier && context.failingSince === undefined) context.warn(`Pool ${name} had no restart to cancel.`);
+    warnIfNothingToLift(context, earlier !== undefined, `Pool ${name} had no restart to cancel.`);
     return undefined;
   }
 

@@ -18,18 +18,14 @@ export function holdOf({ annotations }: Pod | Node): Restriction | undefined {
   }
 }
 
-export function isDoNotDisrupt(object: Pod | Node, now: number): boolean {
-  const hold = holdOf(object);
-  return hold ? isInForce(hold, now) : (object.annotations[ANNOTATION.doNotDisrupt] ?? 'false') !== 'false';
-}
-
 /** Who has asked that the host be left alone. A pod on a dead host has nothing left to protect. */
 export function doNotDisruptReasons(node: Node | undefined, pods: readonly Pod[], now: number): string[] {
   const running = !node || isAlive(node) ? pods.filter((pod) => !pod.finished && pod.deleteAt === undefined) : [];
   const reasonOf = (name: string, object: Pod | Node): string[] => {
-    if (!isDoNotDisrupt(object, now)) return [];
     const hold = holdOf(object);
-    return [hold ? `${name} is held ${describeRestriction(hold)}` : `${name} is annotated ${ANNOTATION.doNotDisrupt}`];
+    if (hold) return isInForce(hold, now) ? [`${name} is held ${describeRestriction(hold)}`] : [];
+    const value = object.annotations[ANNOTATION.doNotDisrupt] ?? 'false';
+    return value === 'false' ? [] : [`${name} is annotated ${ANNOTATION.doNotDisrupt}`];
   };
   return [
     ...(node ? reasonOf(`node ${node.name}`, node) : []),

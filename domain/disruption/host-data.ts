@@ -130,16 +130,15 @@ export function judgeHostData(
 ): HostData {
   const isKept = ({ source }: PersistentVolume): boolean =>
     outlasts(source.is === 'host' ? source.path : undefined, facts.pool, facts.operation);
-  const kept = (wanted: Locality): PersistentVolume[] =>
-    volumes.filter((volume) => isKept(volume) && localityOf(volume, facts) === wanted);
-  const located = volumes
-    .filter((volume) => !isKept(volume))
-    .map((volume) => ({ volume, locality: localityOf(volume, facts) }));
+  const located = volumes.map((volume) => ({ volume, locality: localityOf(volume, facts) }));
+  const withLocality = (wanted: Locality): PersistentVolume[] =>
+    located.filter(({ locality }) => locality === wanted).map(({ volume }) => volume);
+  const kept = (wanted: Locality): PersistentVolume[] => withLocality(wanted).filter(isKept);
   const judged = (wanted: Locality, consent: DataConsent): LocalData =>
     judgeLocalData(
-      located
-        .filter(({ locality }) => locality === wanted)
-        .map(({ volume }) => ({ volume, claim: claimOf(volume, claims) })),
+      withLocality(wanted)
+        .filter((volume) => !isKept(volume))
+        .map((volume) => ({ volume, claim: claimOf(volume, claims) })),
       consent,
     );
   const [tied, written, maybe] = [judged('tied', data), judged('written', data), judged('maybe', 'keep')];

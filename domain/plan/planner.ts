@@ -53,15 +53,13 @@ export function plan(input: PlanInput): Plan {
   );
   // Hosts that are yet to be added may make room for the pods. The plan after that batch checks again.
   const isGrowing = pools.some(({ capacity }) => capacity.some((step) => step.action === 'add' && isDue(step)));
-  const operations = judgeOperations(
-    pools.flatMap(({ capacity }) => capacity.map(judged)),
-    input.observation,
-  );
+  const candidates = pools.flatMap(({ capacity }) => capacity.map(judged));
+  const operations = judgeOperations(candidates, input.observation);
   const unlessRefused = (step: PlannedStep): PlannedStep => {
     const refusal = (step.action === 'remove' ? removals.get(step.host) : operations.get(step.id))?.refusal;
     return withBlocker(step, isGrowing && refusal?.type === 'DrainBlocked' ? undefined : refusal);
   };
-  const unordered = pools.flatMap(({ capacity }) => capacity.map(judged).map(unlessRefused));
+  const unordered = candidates.map(unlessRefused);
   const order = rolloutOrder(inventories, unordered, input);
   const isNext = (step: PlannedStep): boolean => isRolloutStep(step) && step.urgency === 'voluntary' && !step.held;
   const inFlight = new Set(input.run.inFlight?.map(({ id }) => id));
