@@ -17,7 +17,7 @@ import { blocked, DONE, type Probe } from './runtime/waiting.ts';
 const LOG = { lines: 20, characters: 1500 };
 
 /** A log that cannot be read must not hide that the hook failed. */
-async function endOfLog({ kube }: Context, job: Job): Promise<string> {
+export async function endOfLog({ kube }: Context, job: Job): Promise<string> {
   const read = async (): Promise<string | undefined> => {
     const pods = await kube.list(PODS, {
       namespace: job.namespace,

@@ -4,12 +4,17 @@ import type { RegisteredAttributes } from '../contract/names.ts';
 import { acceptActivity } from './accept.ts';
 import { COMPENSATIONS } from './compensate/compensations.ts';
 import { observeInterruptedHost } from './compensate/observe.ts';
+import { leaveEtcd } from './control-plane/leave-etcd.ts';
+import { enterLoadBalancer } from './control-plane/load-balancer.ts';
+import { awaitQuorumToJoin } from './control-plane/quorum.ts';
+import { keepSnapshots, snapshotBeforeUpgrade } from './control-plane/snapshots.ts';
 import { withdrawCount } from './count.ts';
 import { runHooks } from './hooks.ts';
 import { observeOperation } from './in-place/observe.ts';
 import { awaitReboot, rebootServer } from './in-place/reboot.ts';
 import { deleteOldNode, rebuildServer } from './in-place/rebuild.ts';
 import { returnToService } from './in-place/return-to-service.ts';
+import { awaitUpgrade, startUpgrade } from './in-place/upgrade.ts';
 import { sweep, updateHost } from './inline-steps.ts';
 import { createServer, preflight, tidyHost } from './legacy.ts';
 import { acquireLocks, lockPool } from './locks/acquire.ts';
@@ -24,6 +29,7 @@ import { liftOutdatedTaints } from './plan/outdated-taints.ts';
 import { propose } from './plan/proposal.ts';
 import { awaitSoak } from './plan/soak.ts';
 import { claimTrial } from './plan/trial.ts';
+import { observeVersions } from './plan/upgrade.ts';
 import { adoptServer, recordServer } from './provision/adopt.ts';
 import { awaitBoot } from './provision/boot.ts';
 import { orderServer } from './provision/create.ts';
@@ -80,6 +86,8 @@ const steps: { [Name in keyof Steps]: Step<Steps[Name]['args'], Steps[Name]['res
   checkCordon,
   observeOperation,
   rebootServer,
+  startUpgrade,
+  observeVersions,
   storeFreeze,
   storeHold,
   examineStatefulSet,
@@ -109,7 +117,13 @@ const waits: { [Name in keyof Waits]: Wait<Waits[Name]['args'], Waits[Name]['res
   awaitReboot,
   deleteOldNode,
   rebuildServer,
+  awaitUpgrade,
   returnToService,
+  awaitQuorumToJoin,
+  enterLoadBalancer,
+  leaveEtcd,
+  snapshotBeforeUpgrade,
+  keepSnapshots,
   observeInterruptedHost,
   ...COMPENSATIONS,
   lockStatefulSet,

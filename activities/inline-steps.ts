@@ -1,7 +1,7 @@
 // The steps of a converge that run as one activity, without a child workflow.
 import type { StepOf } from '../contract/activities/converge.ts';
 import { LABEL } from '../contract/stored/labels.ts';
-import { assertOurWorker, isJoining, ownerLabels } from '../domain/host/hosts.ts';
+import { assertOurHost, isJoining, ownerLabels } from '../domain/host/hosts.ts';
 import { nodeChanges, serverChanges } from '../domain/host/in-place.ts';
 import type { Server } from '../domain/objects/cloud.ts';
 import type { Node } from '../domain/objects/kubernetes.ts';
@@ -50,7 +50,7 @@ export async function updateHost(context: Context, args: { host: string }): Prom
   const host = await LockedHost.open(context, args.host);
   const { server, node } = await lookUpHost(context, host);
   if (!server) return null;
-  assertOurWorker(server, node, host.identity);
+  assertOurHost(server, node, host);
   await relabelResources(context, host, server);
   if (!node) {
     await host.writeProvider(({ servers }) =>

@@ -24,28 +24,43 @@ export interface Wording {
   withoutSteps: string;
 }
 
-export async function confirmAndConverge(
+/** Gives the plan that was confirmed, or undefined after a dry run. */
+export async function confirmPlan(
   client: Fleetwright,
   proposal: Input<'converge-cluster'>,
   options: ConfirmOptions,
   { source, withoutSteps }: Wording,
-): Promise<number> {
+): Promise<ConvergeReport | undefined> {
   const { report, failure } = await dryRunConverge(client, proposal);
   const inWords = (each: ConvergeReport): string[] => reportLines(each, source(each));
   warn(report.warnings);
   if (options.dryRun && !failure) {
     show(options, report, inWords);
-    return EXIT.success;
+    return undefined;
   }
   // The plan goes to standard error with the question, even if standard output is redirected.
   say(`${inWords(cleaned(report)).join('\n')}\n`);
-  if (failure && (options.dryRun || failure.type === 'LimitExceeded')) throw failure;
+  if (
+    failure &&
+    (options.dryRun || failure.type === 'LimitExceeded' || (proposal.upgrade && failure.type !== 'NotConverged'))
+  )
+    throw failure;
   assertApplicable(report, options);
   await confirm(
     `${report.plan.length > 0 ? 'Make these changes to' : withoutSteps} cluster ${proposal.cluster}?`,
     options,
   );
+  return report;
+}
 
+export async function confirmAndConverge(
+  client: Fleetwright,
+  proposal: Input<'converge-cluster'>,
+  options: ConfirmOptions,
+  wording: Wording,
+): Promise<number> {
+  const report = await confirmPlan(client, proposal, options, wording);
+  if (!report) return EXIT.success;
   const confirmed = {
     approve: report.destructive,
     overwrite: options.overwrite ?? report.overwrites,

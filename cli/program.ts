@@ -25,7 +25,7 @@ type Runner = { run(options: never): Promise<number> };
 const { version } = createRequire(import.meta.url)('fleetwright/package.json') as { version: string };
 
 export const program = new Command('fleetwright')
-  .description('Adds, replaces, reboots, rebuilds and removes the worker nodes of k3s clusters on Hetzner Cloud.')
+  .description('Adds, replaces, reboots, rebuilds, upgrades and removes the hosts of k3s clusters on Hetzner Cloud.')
   .version(version)
   .exitOverride()
   .configureOutput({ outputError: () => undefined })
@@ -174,6 +174,15 @@ findingCluster(
   ]),
 );
 
+confirming(
+  command('upgrade', 'Upgrade k3s: the control plane first, then the pools', () => import('./commands/upgrade.ts'), [
+    'upgrade --to v1.35.0+k3s1 --dry-run',
+    'upgrade --to v1.35.0+k3s1 --yes',
+  ]),
+)
+  .requiredOption('--to <VERSION>', 'a k3s release')
+  .addOption(message('for `rollout history`'));
+
 program.commandsGroup('Work on a pool:');
 
 confirming(
@@ -234,6 +243,8 @@ confirming(
 
 program.commandsGroup('Work on one host:');
 
+const rolls = (): Promise<typeof import('./commands/roll.ts')> => import('./commands/roll.ts');
+
 findingCluster(
   command('add-node <pool>', 'Add a host to a pool, and raise its count', () => import('./commands/add-node.ts'), [
     'add-node workers',
@@ -243,10 +254,19 @@ findingCluster(
   .addOption(detach());
 
 removing(
-  command('roll-worker <node>', 'Replace a host, new one first', () => import('./commands/roll-worker.ts'), [
+  command('roll-worker <node>', 'Replace a host, new one first', async () => ({ run: (await rolls()).worker }), [
     'roll-worker prod-workers-3f9a1c2',
     'roll-worker prod-workers-3f9a1c2 --force --data discard',
   ]),
+);
+
+removing(
+  command(
+    'roll-control-plane <node>',
+    'Replace a control-plane host, without losing quorum',
+    async () => ({ run: (await rolls()).controlPlane }),
+    ['roll-control-plane prod-control-plane-3f9a1c2 --dry-run'],
+  ),
 );
 
 removing(

@@ -103,6 +103,8 @@ function summaryOf(type: WorkflowType, { cluster, target, dryRun, startedBy }: M
   const what = {
     'add-node': `Add a host to pool ${target} of ${cluster}`,
     'roll-worker': `Replace ${target} in ${cluster}`,
+    'roll-control-plane': `Replace control-plane host ${target} in ${cluster}`,
+    'upgrade-cluster': `Upgrade k3s in ${cluster}`,
     'delete-host': `Delete ${target} from ${cluster}`,
     'converge-cluster': `Converge ${cluster}`,
     'reboot-host': `Reboot ${target} in ${cluster}`,

@@ -18,6 +18,7 @@ const OBEYED: Partial<Record<string, Command[]>> = {
   'roll-worker': ['resume', 'abort'],
   'delete-host': ['resume', 'abort'],
   'converge-cluster': ['pause', 'resume'],
+  'upgrade-cluster': ['pause', 'resume'],
 };
 
 /** A handle on one run. */

@@ -19,6 +19,8 @@ export const FAILURE_TYPES = [
   'NotConverged',
   'Locked',
   'LimitExceeded',
+  'QuorumAtRisk',
+  'UpgradeFailed',
 ] as const;
 
 export type FailureType = (typeof FAILURE_TYPES)[number];

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { Failure } from './failures.ts';
 import type { WorkflowType } from './names.ts';
 import { poolCount } from './spec/pool.ts';
+import { k3sRelease } from './spec/spec.ts';
 import { clusterName, dnsLabel, objectName, poolName, positiveDuration } from './spec/values.ts';
 import { describeIssues } from './text/issues.ts';
 import { RESTART_METHODS } from './values.ts';
@@ -13,6 +14,10 @@ const consent = { data: z.enum(['keep', 'discard']).default('keep'), force: z.bo
 const overwrite = z.strictObject({ pool: poolName, current: z.int(), file: z.int() });
 
 const message = z.string().max(500, 'longer than 500 characters').optional();
+const approve = z
+  .union([z.boolean(), z.array(z.string()).max(5000)], 'expected true or a list of step IDs')
+  .default(false);
+
 const restriction = { for: positiveDuration.optional(), message };
 
 const restart = z.strictObject({
@@ -43,9 +48,7 @@ export const inputSchemas = {
     .strictObject({
       ...common,
       spec,
-      approve: z
-        .union([z.boolean(), z.array(z.string()).max(5000)], 'expected true or a list of step IDs')
-        .default(false),
+      approve,
       /** What `approve: true` does, for use beside a list of step IDs. */
       releaseBrakes: z.boolean().default(false),
       refreshImages: z.boolean().default(false),
@@ -66,11 +69,13 @@ export const inputSchemas = {
       scale: z.strictObject({ pool: poolName, count: poolCount }).optional(),
       restart: restart.optional(),
       cancelRestart: z.strictObject({ pool: poolName }).optional(),
+      /** Sets `k3s.version`, and tries again what an earlier failure has halted. */
+      upgrade: z.strictObject({ version: k3sRelease }).optional(),
     })
     .refine(
-      ({ spec, undo, scale, restart, cancelRestart }) =>
-        [spec, undo, scale, restart, cancelRestart].filter(Boolean).length <= 1,
-      'give at most one of spec, undo, scale, restart and cancelRestart',
+      ({ spec, undo, scale, restart, cancelRestart, upgrade }) =>
+        [spec, undo, scale, restart, cancelRestart, upgrade].filter(Boolean).length <= 1,
+      'give at most one of spec, undo, scale, restart, cancelRestart and upgrade',
     )
     .refine(
       ({ undo, refreshImages }) => !(undo && refreshImages),
@@ -83,6 +88,14 @@ export const inputSchemas = {
   'resume-rollout': z.strictObject({ ...common, pool: poolName.optional() }),
   'hold-host': z.strictObject({ ...common, node: objectName, ...restriction }),
   'release-host': z.strictObject({ ...common, node: objectName }),
+  'roll-control-plane': z.strictObject({ ...common, ...consent, node: objectName }),
+  'upgrade-cluster': z.strictObject({
+    ...common,
+    version: k3sRelease,
+    approve,
+    releaseBrakes: z.boolean().default(false),
+    message,
+  }),
 } satisfies Record<WorkflowType, z.ZodType>;
 
 export type Input<T extends WorkflowType> = z.input<(typeof inputSchemas)[T]>;

@@ -14,8 +14,13 @@ export const WORKFLOW_TYPES = [
   'resume-rollout',
   'hold-host',
   'release-host',
+  'roll-control-plane',
+  'upgrade-cluster',
 ] as const;
 export type WorkflowType = (typeof WORKFLOW_TYPES)[number];
+
+/** The pool that a spec's `controlPlane` describes. */
+export const CONTROL_PLANE = 'control-plane';
 
 /** The child through which converge works on one host. It is not for operators to start. */
 export const HOST_WORKFLOW = 'converge-host';

@@ -6,7 +6,7 @@ import { capped, counted } from './text/words.ts';
 export const MOST_REPORTED_STEPS = 200;
 
 export function reported({ id, action, pool, host, reason, held }: Step, state: ReportedStep['state']): ReportedStep {
-  const short = held && { type: held.type, message: held.message.slice(0, 600) };
+  const short = held && { ...held, message: held.message.slice(0, 600) };
   return { id, action, pool, ...(host && { host }), reason, ...(short && { held: short }), state };
 }
 

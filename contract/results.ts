@@ -4,7 +4,7 @@ import type { WrittenSpec } from './spec/spec.ts';
 import type { ImageIds, RestartMethod } from './values.ts';
 
 export interface Resource {
-  kind: 'server' | 'node' | 'volume' | 'join-token' | 'placement-group' | 'claim' | 'statefulset' | 'job';
+  kind: 'server' | 'node' | 'volume' | 'join-token' | 'placement-group' | 'claim' | 'statefulset' | 'job' | 'image';
   name: string;
   id?: number;
 }
@@ -27,6 +27,17 @@ export interface RollWorkerResult {
   serverId: number;
   adopted: boolean;
   deleted: Resource[];
+  retained: Retained[];
+  warnings: string[];
+}
+
+export interface UpgradeResult {
+  /** The oldest version that a host ran when the run began. */
+  from: string;
+  to: string;
+  /** The hosts that run `to`, and did not before: each upgraded in place, or new. */
+  hosts: string[];
+  /** Images that hold the etcd snapshot from before the upgrade, and volumes that have outlived their hosts. */
   retained: Retained[];
   warnings: string[];
 }
@@ -98,6 +109,8 @@ export interface DryRunResult {
 export interface Hold {
   type: FailureType | 'Deferred';
   message: string;
+  /** As a `Problem`'s. */
+  advice?: string | undefined;
 }
 
 export interface Step {
@@ -107,7 +120,7 @@ export interface Step {
    * `forget` deletes the leftovers of a server that is gone. `tidy` runs the compensations of a run that has closed.
    * `sweep` removes a join token or an empty placement group. `replace` and `remove` destroy a host, and `rebuild` its disk.
    */
-  action: 'add' | 'replace' | 'rebuild' | 'reboot' | 'remove' | 'forget' | 'update' | 'tidy' | 'sweep';
+  action: 'add' | 'replace' | 'rebuild' | 'reboot' | 'upgrade' | 'remove' | 'forget' | 'update' | 'tidy' | 'sweep';
   pool: string;
   /** For `add`, the kept server that it adopts, if any. */
   host?: string;
@@ -268,6 +281,8 @@ export interface Results {
   'resume-rollout': FreezeResult;
   'hold-host': HoldResult;
   'release-host': HoldResult;
+  'roll-control-plane': RollWorkerResult;
+  'upgrade-cluster': UpgradeResult;
 }
 
 export interface Overwrite {

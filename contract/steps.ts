@@ -1,11 +1,11 @@
 // Kinds of step that both the planner and a converge tell apart. Workflow code imports this file.
 import type { PlannedStep } from './activities/converge.ts';
-import type { InPlaceOperation } from './values.ts';
+import { IN_PLACE_OPERATIONS, type InPlaceOperation } from './values.ts';
 
 type Kind = Pick<PlannedStep, 'action' | 'urgency'>;
 
 export function isInPlace<T extends Pick<Kind, 'action'>>(step: T): step is T & { action: InPlaceOperation } {
-  return step.action === 'reboot' || step.action === 'rebuild';
+  return IN_PLACE_OPERATIONS.some((operation) => operation === step.action);
 }
 
 /** A rollout renews hosts. A repair or a change of the count is no part of one. */

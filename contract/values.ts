@@ -19,7 +19,13 @@ export function taintId(taint: Pick<Taint, 'key' | 'effect'>): string {
 export type ImageIds = Partial<Record<Architecture, number | undefined>>;
 
 /** What is done to a host that keeps its server. */
-export type InPlaceOperation = 'reboot' | 'rebuild';
+export const IN_PLACE_OPERATIONS = ['reboot', 'rebuild', 'upgrade'] as const;
+export type InPlaceOperation = (typeof IN_PLACE_OPERATIONS)[number];
+
+/** Whether the host comes back with its Node and the data on its disk. */
+export function keepsDisk(operation: InPlaceOperation | undefined): operation is 'reboot' | 'upgrade' {
+  return operation === 'reboot' || operation === 'upgrade';
+}
 
 export const RESTART_METHODS = ['replace', 'rebuild', 'reboot'] as const;
 export type RestartMethod = (typeof RESTART_METHODS)[number];

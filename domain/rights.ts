@@ -3,9 +3,11 @@ import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import type { Gate } from '../contract/spec/disruption.ts';
 import type { Spec } from '../contract/spec/spec.ts';
+import { WORKER_NAMESPACE } from '../contract/stored/names.ts';
 
 /** The namespace of the worker's ServiceAccount, whose Role is the one for hooks. */
-const HOOK_NAMESPACE = 'fleetwright';
+const HOOK_NAMESPACE = WORKER_NAMESPACE;
+const JOINING_SERVERS_ROLE = 'fleetwright-joining-servers';
 const ACCOUNT = `${HOOK_NAMESPACE}:fleetwright`;
 export const WORKER_USER = `system:serviceaccount:${ACCOUNT}`;
 
@@ -22,14 +24,14 @@ export interface Right {
 
 const names = z.array(z.string());
 const roleSchema = z.object({
-  metadata: z.object({ namespace: z.string().optional() }),
+  metadata: z.object({ name: z.string().optional(), namespace: z.string().optional() }),
   rules: z
-    .array(z.object({ apiGroups: names, resources: names, verbs: names, resourceNames: names.optional() }))
+    .array(z.object({ apiGroups: names.default([]), resources: names.default([]), verbs: names, resourceNames: names.optional() }))
     .default([]),
 });
 
 export function rightsIn(manifests: string): Right[] {
-  const roles = parseAllDocuments(manifests).map((document) => roleSchema.parse(document.toJS()));
+  const roles = parseAllDocuments(manifests).map((document) => roleSchema.parse(document.toJS())).filter(({ metadata }) => metadata.name !== JOINING_SERVERS_ROLE);
   return roles.flatMap(({ metadata: { namespace }, rules }) =>
     rules.flatMap(({ apiGroups, resources, verbs, resourceNames }) =>
       apiGroups.flatMap((group) =>
@@ -47,6 +49,11 @@ export function rightsIn(manifests: string): Right[] {
 /** Rights that the rbac.yaml of format 1 lacks. The worker does without them, and warns. */
 export function isOptional({ group, resource, verb }: Right): boolean {
   return ['autoscaling', 'upgrade.cattle.io'].includes(group) || (resource === 'statefulsets' && verb === 'list');
+}
+
+/** The rbac.yaml of format 1 lacks these too, and only a spec with `controlPlane` needs them. */
+export function isForControlPlane({ group, resource, verb }: Right): boolean {
+  return group === 'k3s.cattle.io' || (resource === 'nodes' && verb === 'create');
 }
 
 /** The rules for hooks, once more for each other namespace that a hook names. The Role's ConfigMap is the webhook's. */

@@ -7,6 +7,7 @@ import type {
   Budget,
   Claim,
   CsiNode,
+  EtcdSnapshot,
   KubeObject,
   Node,
   PersistentVolume,
@@ -94,6 +95,7 @@ export const NODES: Kind<Omit<Node, 'heartbeat'>> = kind(
   },
   ({ metadata, spec, status }) => {
     const ready = status.conditions.find(({ type }) => type === 'Ready');
+    const voter = status.conditions.find(({ type }) => type === 'EtcdIsVoter');
     return {
       // Labels that a drain took off for the scheduler's sake are read as if present, so that a converge does not set
       // them again.
@@ -111,6 +113,11 @@ export const NODES: Kind<Omit<Node, 'heartbeat'>> = kind(
         message: ready?.message ?? '',
       },
       networkUnavailable: isTrue(status.conditions, 'NetworkUnavailable'),
+      etcdVoter: voter && {
+        status: voter.status === 'True',
+        reason: voter.reason ?? '',
+        heartbeat: voter.lastHeartbeatTime ?? 0,
+      },
       kubeletVersion: status.nodeInfo?.kubeletVersion ?? '',
       bootId: status.nodeInfo?.bootID ?? '',
     };
@@ -350,3 +357,18 @@ export const JOBS: Kind<Job> = kind('/apis/batch/v1', 'jobs', { status: z.object
     : { is: isTrue(status.conditions, 'Complete') ? 'complete' : 'running' };
   return { outcome };
 });
+
+export const ETCD_SNAPSHOTS: Kind<EtcdSnapshot> = kind(
+  '/apis/k3s.cattle.io/v1',
+  'etcdsnapshotfiles',
+  {
+    spec: z.object({ snapshotName: z.string(), nodeName: z.string(), s3: z.object({}).nullish() }),
+    status: z.object({ readyToUse: z.boolean().nullish(), creationTime: time.nullish() }).prefault({}),
+  },
+  ({ spec, status }): EtcdSnapshot => ({
+    name: spec.snapshotName,
+    place: spec.s3 ? { is: 's3' } : { is: 'disk', node: spec.nodeName },
+    taken: status.creationTime ?? 0,
+    isReady: status.readyToUse === true,
+  }),
+);

@@ -227,6 +227,11 @@ export class Kube {
     return this.shared('version', 5000, (kube) => kube.send({ method: 'GET', path: '/version' }, schema));
   }
 
+  /** Those of the API server that answers, in Prometheus's text format. */
+  metrics(): Promise<string> {
+    return this.send({ method: 'GET', path: '/metrics' }, z.string());
+  }
+
   /** Asks the list of all groups: one that is not served gets a bare 404, which a proxy could have sent too. */
   async serves(group: string): Promise<boolean> {
     const schema = z.object({ groups: z.array(z.object({ name: z.string() })) });

@@ -15,6 +15,8 @@ import { kubernetesError } from './errors.ts';
 export interface KubeRequest extends Request {
   /** The object that it is about, without which no answer counts as `absent`. */
   name?: string;
+  /** For the routes of k3s itself, in place of the kubeconfig's header. */
+  basicAuth?: { username: string; password: string };
 }
 
 function nameOf({ method, path }: Request): string {
@@ -30,6 +32,19 @@ export class KubeTransport {
   constructor(config: KubeConfig, requestTimeoutMs: number) {
     this.#config = config;
     this.#timeoutMs = requestTimeoutMs;
+  }
+
+  get server(): string | undefined {
+    return this.#config.getCurrentCluster()?.server;
+  }
+
+  /** Later requests open new connections. One that stays open to a server which is then powered off would hang. */
+  reconnect(): void {
+    const agent = this.#connections?.agent;
+    this.#connections = undefined;
+    if (!agent) return;
+    agent.maxFreeSockets = 0;
+    for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
   }
 
   async send<T>(request: KubeRequest, schema: z.ZodType<T>, scope: Scope): Promise<T> {
@@ -52,12 +67,12 @@ export class KubeTransport {
     await finished(status === 200 ? data.on('data', onData) : data.resume());
   }
 
-  async #exchange(request: Request, scope: Scope): Promise<AxiosResponse<unknown>> {
+  async #exchange(request: KubeRequest, scope: Scope): Promise<AxiosResponse<unknown>> {
     const bounds = { what: nameOf(request), timeoutMs: this.#timeoutMs, scope };
     return exchange(this.#client, await this.#configFor(request), bounds);
   }
 
-  async #configFor(request: Request): Promise<AxiosRequestConfig> {
+  async #configFor(request: KubeRequest): Promise<AxiosRequestConfig> {
     const options: RequestOptions = {};
     try {
       await this.#config.applyToHTTPSOptions(options);
@@ -74,7 +89,8 @@ export class KubeTransport {
     const contentType = request.method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     return {
       ...axiosConfig(request),
-      baseURL: this.#config.getCurrentCluster()?.server,
+      baseURL: this.server,
+      auth: request.basicAuth,
       headers: {
         ...(options.headers as Record<string, string>),
         'Content-Type': contentType,

@@ -61,6 +61,7 @@ export const conditions = listOf(
     reason: z.string().optional(),
     message: z.string().optional(),
     lastTransitionTime: time.nullish(),
+    lastHeartbeatTime: time.nullish(),
   }),
 );
 

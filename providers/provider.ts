@@ -1,7 +1,8 @@
 // What fleetwright needs of a cloud provider. A look-up gives undefined only for `absent`, and throws otherwise.
+import type { ManualOperation } from '../contract/activities/manual.ts';
 import type { Boot } from '../contract/activities/provision.ts';
 import type { ImageChoice } from '../contract/spec/pool.ts';
-import type { InPlaceOperation, Labels } from '../contract/values.ts';
+import type { Labels } from '../contract/values.ts';
 import type { LoadBalancer, ServerTarget } from '../domain/disruption/load-balancers.ts';
 import type { Image, Network, PlacementGroup, Prices, Server, ServerType, Volume } from '../domain/objects/cloud.ts';
 import type { Scope } from '../http/request.ts';
@@ -18,6 +19,7 @@ export interface Provider {
   volumes: Volumes;
   placementGroups: PlacementGroups;
   loadBalancers: LoadBalancers;
+  diskImages: DiskImages;
   project: Project;
   /** A request under a deadline does not wait for the rate limit, so its caller does that first. */
   awaitRateLimit(): Promise<void>;
@@ -34,6 +36,7 @@ export interface Servers {
   getByName(name: string): Promise<Server | undefined>;
   /** Those labelled for a cluster, or else all of the project's. */
   list(cluster?: string): Promise<Server[]>;
+  withLabels(labels: Labels): Promise<Server[]>;
   /** The server that a Node's provider ID names, if it names one of this provider's. */
   idOf(node: { providerId: string | undefined }): number | undefined;
   /** A name is unique, so a repeated create is refused as `name-taken` and makes no second server. */
@@ -49,7 +52,7 @@ export interface Servers {
   reboot(id: number): Promise<void>;
   /** Overwrites the disk. Each request does that anew, so after a lost reply see `latestAction` first. */
   rebuild(id: number, system: Pick<ServerOrder, 'image' | 'userData'>): Promise<void>;
-  latestAction(id: number, kind: InPlaceOperation): Promise<ServerAction | undefined>;
+  latestAction(id: number, kind: ManualOperation): Promise<ServerAction | undefined>;
   delete(id: number): Promise<void>;
 }
 
@@ -105,6 +108,13 @@ export interface PlacementGroups {
   /** Replaces the whole set. */
   setLabels(id: number, labels: Labels): Promise<void>;
   delete(id: number): Promise<void>;
+}
+
+/** Images of a server's disk. They outlive the server. */
+export interface DiskImages {
+  list(labels: Labels): Promise<Image[]>;
+  /** It is `usable` only some time later. Each request makes another, so after a lost reply see `list` first. */
+  create(server: number, image: { description: string; labels: Labels }): Promise<void>;
 }
 
 export interface LoadBalancers {

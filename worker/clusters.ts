@@ -16,6 +16,7 @@ export interface ClusterSettings {
   kubeconfig: string | undefined;
   context?: string | undefined;
   agentToken?: string | undefined;
+  serverToken?: string | undefined;
   secretFiles?: { path: string; content: string }[];
 }
 
@@ -34,6 +35,7 @@ export function openConnection(settings: ClusterSettings, requestTimeoutMs: numb
     kube: new KubeConnection(loadKubeconfig(settings), requestTimeoutMs),
     requestTimeoutMs,
     agentToken: settings.agentToken,
+    serverToken: settings.serverToken,
     secretFiles: settings.secretFiles ?? [],
   };
 }

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { checked, secretVariable, variable } from '../client/settings/variables.ts';
 import { TASK_QUEUE } from '../contract/names.ts';
 import { positiveDuration } from '../contract/spec/values.ts';
+import { passwordOf } from '../domain/bootstrap/join-token.ts';
 import type { ClusterSettings } from './clusters.ts';
 import { clusterFromEnv, clustersFromFile } from './settings/clusters.ts';
 import { readTemporalSettings, type TemporalSettings } from './settings/temporal.ts';
@@ -44,7 +45,7 @@ export function readSettings(env: NodeJS.ProcessEnv, clustersFile = env.FLEETWRI
 
 /** The values that no log may show. */
 export function secretsOf({ clusters, temporal, webhookUrl }: Settings): string[] {
-  const ofClusters = clusters.flatMap(({ hcloudToken, agentToken }) => [hcloudToken, agentToken]);
+  const ofClusters = clusters.flatMap(({ hcloudToken, agentToken, serverToken }) => [hcloudToken, agentToken, serverToken, serverToken && passwordOf(serverToken)]);
   const apiKey = temporal.is === 'configured' ? temporal.connection.apiKey : undefined;
   return [...ofClusters, apiKey, webhookUrl].filter((value) => typeof value === 'string');
 }

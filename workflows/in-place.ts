@@ -1,10 +1,9 @@
-// reboot-host and rebuild-host: drain one worker, reboot or rebuild its server, prove it ready, and put it back.
+// reboot-host and rebuild-host: drain one host, reboot or rebuild its server, prove it ready, and put it back.
 import type { ReturnedHost } from '../contract/activities/in-place.ts';
-import type { Target } from '../contract/activities/manual.ts';
+import type { ManualOperation, Target } from '../contract/activities/manual.ts';
 import type { DataConsent } from '../contract/activities/retire.ts';
 import type { Input } from '../contract/inputs.ts';
 import type { DryRunResult, RebootHostResult, RebuildHostResult } from '../contract/results.ts';
-import type { InPlaceOperation } from '../contract/values.ts';
 import { Parking } from './runtime/parking.ts';
 import { Progress } from './runtime/progress.ts';
 import { runWorkflow } from './runtime/run-workflow.ts';
@@ -17,7 +16,7 @@ async function operate(
   run: Run,
   parking: Parking,
   target: Target,
-  operation: InPlaceOperation,
+  operation: ManualOperation,
   data: DataConsent,
 ): Promise<ReturnedHost> {
   const work = async (): Promise<ReturnedHost> => {
@@ -31,7 +30,7 @@ export function rebootHost(...args: [input: Input<'reboot-host'>]): Promise<Rebo
   const progress = new Progress();
   const parking = new Parking(progress);
   return runWorkflow('reboot-host', args, progress, async (run, input) => {
-    const target = await requireHost(run, input.node);
+    const target = await requireHost(run, input.node, 'any');
     if (input.dryRun) return dryRun(run, { to: 'reboot', ...target }, { data: 'keep', force: 'no' });
     const { node, bootId } = await operate(run, parking, target, 'reboot', 'keep');
     return { node, bootId, warnings: progress.status.warnings };
@@ -43,7 +42,7 @@ export function rebuildHost(...args: [input: Input<'rebuild-host'>]): Promise<Re
   const parking = new Parking(progress);
   return runWorkflow('rebuild-host', args, progress, async (run, input) => {
     const { data } = input;
-    const target = await requireHost(run, input.node);
+    const target = await requireHost(run, input.node, 'any');
     if (input.dryRun) return dryRun(run, { to: 'rebuild', ...target }, { data, force: 'no' });
     const { node, serverId, image } = await operate(run, parking, target, 'rebuild', data);
     const { deleted, warnings } = progress.status;

@@ -8,9 +8,10 @@ import { rebootHost, rebuildHost } from './in-place.ts';
 import { currentOrLegacy } from './legacy/version.ts';
 import * as legacy from './legacy/workflows.ts';
 import { holdHost, pauseRollout, releaseHost, resumeRollout } from './restrictions.ts';
-import { rollWorker } from './roll-worker.ts';
+import { rollControlPlane, rollWorker } from './roll.ts';
 import { trialHost } from './trial-host.ts';
 import { unknownType } from './unknown-type.ts';
+import { upgradeCluster } from './upgrade-cluster.ts';
 
 const add = currentOrLegacy(addNode, legacy.addNode);
 const roll = currentOrLegacy(rollWorker, legacy.rollWorker);
@@ -33,5 +34,7 @@ export {
   resumeRollout as 'resume-rollout',
   remove as 'delete-host',
   roll as 'roll-worker',
+  rollControlPlane as 'roll-control-plane',
   trial as 'trial-host',
+  upgradeCluster as 'upgrade-cluster',
 };

@@ -42,7 +42,7 @@ async function hold(
   restriction: Wanted,
 ): Promise<HoldResult | DryRunResult> {
   const { dryRun } = input;
-  const { node } = await requireHost(run, input.node);
+  const { node } = await requireHost(run, input.node, 'any');
   // The run does nothing to the host itself, so its outcome need not say how that is.
   run.progress.old = undefined;
   const what = restriction ? `hold ${node} ${describeEnd(restriction.until)}` : `release ${node}`;

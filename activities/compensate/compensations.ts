@@ -1,5 +1,6 @@
 // The activity behind each compensation that a workflow can list.
 import type { CompensationName, CompensationRequest } from '../../contract/activities/compensate.ts';
+import { leaveEtcdProbe } from '../control-plane/leave-etcd.ts';
 import { LockedHost } from '../locks/owned.ts';
 import { lookUpServer } from '../observe/host.ts';
 import { recordServer } from '../provision/adopt.ts';
@@ -49,5 +50,7 @@ export const COMPENSATIONS: Record<CompensationName, CompensationActivity> = {
   endSurges: once(endSurges),
   recordInService: once((_, host) => host.record({ is: 'back-in-service' })),
   rejoinLoadBalancers: untilDone(rejoinLoadBalancers),
+  // The journal already says what becomes of the host.
+  finishMemberRemoval: untilDone((context, host) => leaveEtcdProbe(context, host, { afterwards: 'keep' })),
   finishDeletion: untilDone((context, host) => deleteLeftoversProbe(context, host, { data: 'keep', count: 'keep' })),
 };

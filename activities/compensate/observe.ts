@@ -21,7 +21,7 @@ export async function observeInterruptedHost(
   { host: name, cause }: Waits['observeInterruptedHost']['args'],
 ): Promise<Probe<InterruptedHost>> {
   const host = await LockedHost.open(context, name);
-  const { stage, hookJob, moved, blank, operation, shutDownAt = 0 } = host.journal;
+  const { stage, etcd, hookJob, moved, blank, operation, shutDownAt = 0 } = host.journal;
   const polling = providerPolling(context);
   const mayBeInService = stage === 'running' || stage === 'stopping';
 
@@ -49,6 +49,7 @@ export async function observeInterruptedHost(
       node: UNCHECKED,
       lastHookJob: hookJob && { name: qualified(hookJob), is: job ? 'running' : 'ended' },
       operation: operation?.is,
+      etcd,
       hasMovedPods: moved !== undefined,
       areVolumesUnused: blank === true,
     };

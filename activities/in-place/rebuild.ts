@@ -18,7 +18,7 @@ import { lookUpNode } from '../observe/host.ts';
 import { extendJoinToken } from '../provision/join-token.ts';
 import { userDataFor } from '../provision/user-data.ts';
 import { poolVolumesOf } from '../provision/volumes.ts';
-import { assertUnprotected } from '../retire/delete-server.ts';
+import { assertDeletable } from '../retire/delete-server.ts';
 import { deletePods } from '../retire/evict.ts';
 import { assertNoDataAtRisk, deleteClaims, readHostData } from '../retire/local-data.ts';
 import { placeOf } from '../retire/pods.ts';
@@ -31,6 +31,23 @@ function nodePasswordOf(node: string): Ref {
   return { namespace: HOME_NAMESPACE, name: `${node}.node-password.k3s` };
 }
 
+/** From here on the host can only be rebuilt. */
+export async function journalRebuild(
+  { provider }: Context,
+  host: LockedHost,
+  server: Server,
+  node: Node | undefined,
+): Promise<void> {
+  const earlier = host.journal.operation;
+  const operation: Operation = {
+    is: 'rebuild',
+    at: Date.now(),
+    previousAction: (await provider.servers.latestAction(server.id, 'rebuild'))?.id,
+    deregistered: node?.annotations[DEREGISTERED] ?? (earlier?.is === 'rebuild' ? earlier.deregistered : undefined),
+  };
+  await host.record({ is: 'operating', operation });
+}
+
 export async function deleteOldNode(context: Context, args: { host: string; data: DataConsent }): Promise<Probe<null>> {
   const { kube, provider } = context;
   const host = await LockedHost.open(context, args.host);
@@ -41,7 +58,7 @@ export async function deleteOldNode(context: Context, args: { host: string; data
   /** The shutdown may have been ignored, and a kubelet that still runs could register again. */
   async function begin(node: Node | undefined): Promise<Blocked | undefined> {
     const server = await requireServer(context, host, node);
-    assertUnprotected(server, 'rebuild');
+    assertDeletable(host, server, node);
     if (server.status === 'running' && !(await provider.servers.isPoweringOff(server)))
       await host.writeProvider(({ servers }) => servers.power(server.id, 'off'));
     if (server.status !== 'off')
@@ -49,14 +66,7 @@ export async function deleteOldNode(context: Context, args: { host: string; data
 
     const data = await readHostData(context, host, node, args.data);
     assertNoDataAtRisk(name, data);
-    const earlier = host.journal.operation;
-    const operation: Operation = {
-      is: 'rebuild',
-      at: Date.now(),
-      previousAction: (await provider.servers.latestAction(server.id, 'rebuild'))?.id,
-      deregistered: node?.annotations[DEREGISTERED] ?? (earlier?.is === 'rebuild' ? earlier.deregistered : undefined),
-    };
-    await host.record({ is: 'operating', operation });
+    await journalRebuild(context, host, server, node);
     await deleteClaims(context, host, data.discardable);
     hasBegun = true;
     return undefined;

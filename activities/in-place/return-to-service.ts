@@ -1,8 +1,11 @@
-// Puts a rebooted or rebuilt host that has passed the readiness gate back in service, and ends its operation.
+// Puts a rebooted, rebuilt or upgraded host that has passed the readiness gate back in service, and ends its operation.
 import type { ReturnedHost } from '../../contract/activities/in-place.ts';
 import { Failure } from '../../contract/failures.ts';
 import { ANNOTATION } from '../../contract/stored/annotations.ts';
+import { digest } from '../../contract/stored/digest.ts';
+import { digestLabel } from '../../contract/stored/labels.ts';
 import { capped } from '../../contract/text/words.ts';
+import { managesVersions } from '../../domain/control-plane/upgrade.ts';
 import { DEREGISTERED } from '../../domain/disruption/load-balancers.ts';
 import { isAlive } from '../../domain/host/hosts.ts';
 import { withHostBack } from '../../domain/plan/back-off.ts';
@@ -14,6 +17,7 @@ import { updateNode } from '../inline-steps.ts';
 import { LockedHost } from '../locks/owned.ts';
 import { lookUpNode } from '../observe/host.ts';
 import { revokeJoinToken } from '../provision/join-token.ts';
+import { assertVersion } from '../provision/ready.ts';
 import { uncordon } from '../retire/cordon.ts';
 import { rejoinLoadBalancers } from '../retire/load-balancers.ts';
 import { shortfalls } from '../retire/moved-workloads.ts';
@@ -41,6 +45,16 @@ export async function returnToService(context: Context, args: { host: string }):
   if (operation?.is === 'rebuild') {
     await revokeJoinToken(context, host, host.name);
     if (operation.deregistered) await annotate({ [DEREGISTERED]: operation.deregistered });
+  }
+  if (operation?.is === 'rebuild' && managesVersions(host.spec)) {
+    const node = await lookUpNode(context, host);
+    assertVersion(host, await requireServer(context, host, node), node);
+  }
+  if (operation?.is === 'upgrade') {
+    const { id, labels } = await requireServer(context, host);
+    await host.writeProvider(({ servers }) =>
+      servers.setLabels(id, { ...labels, [digestLabel('k3s')]: digest(operation.version) }),
+    );
   }
   await updateNode(context, host, 'member');
   await uncordon(context, host);

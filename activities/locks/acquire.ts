@@ -1,18 +1,18 @@
 // Acquires a manual run's locks, and plans the run under them.
-import type { AcquiredLocks, Purpose } from '../../contract/activities/manual.ts';
+import type { AcquiredLocks, ManualOperation, Purpose } from '../../contract/activities/manual.ts';
 import { own } from '../../contract/collections.ts';
 import { Failure } from '../../contract/failures.ts';
 import { hostName } from '../../contract/stored/names.ts';
 import { describeFreeze } from '../../contract/text/restrictions.ts';
-import type { InPlaceOperation } from '../../contract/values.ts';
 import { inventoryOf, type PoolInventory } from '../../domain/plan/inventory.ts';
 import { checkOperation, type NewHostPlan, newHostToAdd, newHostToReplace } from '../../domain/plan/manual.ts';
-import { rebuildBlocker } from '../../domain/plan/operations.ts';
+import { operationBlocker } from '../../domain/plan/operations.ts';
 import { controlPlaneWarnings } from '../../domain/plan/warnings.ts';
 import { hasMemberReplacement, lowersCount } from '../../domain/pool/count.ts';
 import { freezesOf } from '../../domain/pool/freeze.ts';
-import { observeCluster, type ObservedCluster, observeLocks } from '../observe/cluster.ts';
+import { observeCluster, type ObservedCluster } from '../observe/cluster.ts';
 import { openCluster } from '../observe/identity.ts';
+import { observeLocks } from '../observe/locks.ts';
 import { assertWithinLimits, isLimited } from '../plan/size-limit.ts';
 import type { Context } from '../runtime/context.ts';
 import { blocked, type Blocked, done, DONE, type Probe } from '../runtime/waiting.ts';
@@ -30,7 +30,7 @@ export interface ManualPlan {
 
 export async function planManualRun(context: Context, purpose: Purpose, resuming?: string): Promise<ManualPlan> {
   const cluster = await openCluster(context);
-  context.warn(...controlPlaneWarnings(cluster.nodes));
+  context.warn(...controlPlaneWarnings(cluster));
   const creates = purpose.to === 'add' || purpose.to === 'replace';
   const installs = creates || purpose.to === 'rebuild';
   const pool = own(cluster.spec.pools, purpose.pool);
@@ -43,12 +43,12 @@ export async function planManualRun(context: Context, purpose: Purpose, resuming
   const obstacle =
     inventory.unreadableLeases[0] ??
     inventory.unknownHosts[0] ??
-    (needsServer ? blocked : purpose.to === 'rebuild' ? rebuildBlocker(blocked) : undefined);
-  if (obstacle) throw new Failure(obstacle.type, obstacle.message);
+    (needsServer ? blocked : purpose.to === 'rebuild' ? operationBlocker('rebuild', blocked) : undefined);
+  if (obstacle) throw new Failure(obstacle.type, obstacle.message, obstacle.advice);
 
   const { volumes, freezes } = seen.facts.observation;
-  if (purpose.to === 'reboot' || purpose.to === 'rebuild')
-    context.warn(...checkOperation(inventory, purpose.host, purpose.to, volumes));
+  const operation = operationFor(purpose);
+  if (operation && purpose.to !== 'add') context.warn(...checkOperation(inventory, purpose.host, operation, volumes));
   for (const freeze of purpose.to === 'add' ? [] : freezesOf(purpose.pool, freezes))
     context.warn(`A freeze binds converges, and not this run. ${describeFreeze(freeze)}`);
   const newHost =
@@ -61,7 +61,7 @@ export async function planManualRun(context: Context, purpose: Purpose, resuming
   return { observed: checked, inventory, newHost };
 }
 
-export function operationFor({ to }: Purpose): InPlaceOperation | undefined {
+export function operationFor({ to }: Purpose): ManualOperation | undefined {
   return to === 'reboot' || to === 'rebuild' ? to : undefined;
 }
 

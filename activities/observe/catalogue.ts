@@ -2,12 +2,16 @@
 import { own } from '../../contract/collections.ts';
 import { Failure, type Problem } from '../../contract/failures.ts';
 import { type Lookup, present } from '../../contract/lookup.ts';
+import { CONTROL_PLANE } from '../../contract/names.ts';
 import type { ImageChoice, Pool } from '../../contract/spec/pool.ts';
 import { digest } from '../../contract/stored/digest.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import type { ClusterRecord } from '../../contract/stored/record.ts';
+import { whyUnmanageable } from '../../domain/control-plane/server-flags.ts';
+import { hasControlPlaneRole } from '../../domain/host/hosts.ts';
 import { ipFamiliesOf, type IpFamily, ipFamilyFaults, unreportedAddress } from '../../domain/host/node-addresses.ts';
 import type { Image, Prices, Server, ServerType } from '../../domain/objects/cloud.ts';
+import type { ControlPlaneFacts } from '../../domain/plan/types.ts';
 import { desiredCount } from '../../domain/pool/count.ts';
 import { bootstrapFault, contestedLabels, missingNames, projectFaults } from '../../domain/pool/feasibility.ts';
 import { describeImage, type PinRequest, resolvePins } from '../../domain/pool/images.ts';
@@ -107,7 +111,7 @@ export async function readCatalogue(
     const fault: Problem | undefined =
       faults.length > 0
         ? { type: 'InvalidSpec', message: faults.join(' ') }
-        : bootstrapFault(spec, name, pool, { ...connection, apiServerVersion, ipFamilies });
+        : bootstrapFault(spec, name, pool, { ...connection, apiServerVersion, ipFamilies, nodes: cluster.nodes });
     // A retired server type is an obstacle only while the pool lacks hosts.
     const hosts = cluster.servers
       .filter(({ labels }) => labels[LABEL.pool] === name)
@@ -127,6 +131,26 @@ export async function readCatalogue(
   }
   const ids = firewalls.filter(({ name }) => spec.hetzner.firewalls.includes(name)).map(({ id }) => id);
   return { record, types, prices, firewalls: ids, createsBlocked };
+}
+
+/** What is wrong with the control plane as a whole says more than a fault of its template. */
+export function blockIfUnmanageable(
+  { connection }: Context,
+  { spec, nodes, servers }: Cluster,
+  { access }: ControlPlaneFacts,
+  { createsBlocked }: Catalogue,
+): void {
+  const pool = own(spec.pools, CONTROL_PLANE);
+  const seen = {
+    nodes,
+    servers: servers.filter(hasControlPlaneRole),
+    balancers: access.balancers,
+    hasAgentToken: Boolean(connection.agentToken),
+  };
+  const problem = pool && whyUnmanageable({ spec, pool }, seen);
+  const keepsSpecOut = (each: Problem | undefined): boolean => each?.type === 'InvalidSpec';
+  if (problem && (keepsSpecOut(problem) || !keepsSpecOut(createsBlocked.get(CONTROL_PLANE))))
+    createsBlocked.set(CONTROL_PLANE, problem);
 }
 
 /** Refuses a new spec for faults that, in a stored one, would only block creates. */

@@ -1,28 +1,31 @@
 // Rule 3: observe both APIs, every time. The whole observation stays in the activity, and never enters a history.
+import { own } from '../../contract/collections.ts';
 import { present } from '../../contract/lookup.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import type { ClusterRecord } from '../../contract/stored/record.ts';
 import { templateDigest, templateOf } from '../../domain/host/drift.ts';
-import { type Host, isControlPlane, isNodeOf, nodeFinder } from '../../domain/host/hosts.ts';
+import { type Host, isControlPlaneHost, isNodeOf, nodeFinder } from '../../domain/host/hosts.ts';
 import type { Server } from '../../domain/objects/cloud.ts';
 import type { Node } from '../../domain/objects/kubernetes.ts';
 import { adoptedHosts } from '../../domain/plan/adopted-hosts.ts';
 import { withoutExpired } from '../../domain/plan/back-off.ts';
 import { factsUnder, hasSizeLimit } from '../../domain/plan/limits.ts';
-import type { Facts, HostLock, Observation, UnreadableLease } from '../../domain/plan/types.ts';
+import type { Facts, Observation } from '../../domain/plan/types.ts';
 import { sizeOf, sizeReached } from '../../domain/pool/count.ts';
 import { freezesIn, isInForce, withFreeze } from '../../domain/pool/freeze.ts';
 import { pinnedIds, type PinRequest } from '../../domain/pool/images.ts';
 import { withState } from '../../domain/pool/record.ts';
 import { currentPoolName, withCurrentPool } from '../../domain/pool/rename.ts';
-import { availabilityOf, isBusy } from '../locks/locks.ts';
+import { afterElection, hostsOfMembersAlone, observeControlPlane } from '../control-plane/observe.ts';
 import { pausedBy } from '../locks/pause.ts';
 import { listJoinTokens } from '../provision/join-token.ts';
 import type { Context } from '../runtime/context.ts';
-import { type Catalogue, readCatalogue } from './catalogue.ts';
+import { blockIfUnmanageable, type Catalogue, readCatalogue } from './catalogue.ts';
 import { stillRenewing } from './heartbeats.ts';
 import type { Cluster } from './identity.ts';
 import { observeLeftovers } from './leftovers.ts';
+import { observeLocks } from './locks.ts';
 import { readReporters } from './reporters.ts';
 
 export interface ObservedCluster {
@@ -58,7 +61,7 @@ async function withContradictionsUnknown(context: Context, hosts: Host[]): Promi
   });
 }
 
-async function observeHosts(context: Context, { servers, nodes, identity, record }: Cluster): Promise<Host[]> {
+async function observeHosts(context: Context, { servers, nodes, identity, record, spec }: Cluster): Promise<Host[]> {
   const nodeOf = nodeFinder(nodes);
   const listed = servers.flatMap((server): Host[] => {
     const node = nodeOf(server);
@@ -76,52 +79,24 @@ async function observeHosts(context: Context, { servers, nodes, identity, record
   const all = [...listed, ...(await Promise.all(unlisted))];
   return withContradictionsUnknown(
     context,
-    all.filter(({ node }) => !node || !isControlPlane(node)),
+    all.filter(
+      ({ server, node, pool }) =>
+        isControlPlanePool(own(spec.pools, pool)) || !isControlPlaneHost(present(server), node),
+    ),
   );
-}
-
-export interface ObservedLocks {
-  locks: HostLock[];
-  /** By pool: a run that has closed may still have a write in flight there, so the pool counts as locked. */
-  settling: Map<string, string>;
-  unreadableLeases: UnreadableLease[];
-  /** StatefulSets whose deletion was begun by a run that has closed without giving up its lock. */
-  interrupted: string[];
-}
-
-export async function observeLocks(context: Context): Promise<ObservedLocks> {
-  const { locks: all, unreadable: unreadableLeases } = await context.store.listLocks();
-  const readable = all.filter((lock) => !unreadableLeases.some(({ name }) => name === lock.name));
-  const locks: HostLock[] = [];
-  const settling = new Map<string, string>();
-  const interrupted: string[] = [];
-  for (const lock of readable) {
-    const { pool, step } = lock.readSnapshot() ?? {};
-    const { subject, journal, holder } = lock.state;
-    if (
-      lock.kind === 'statefulset' &&
-      holder &&
-      ['free', 'expiring'].includes((await availabilityOf(context, lock)).is)
-    )
-      interrupted.push(subject);
-    if (pool === undefined || !journal) continue;
-    const availability = await availabilityOf(context, lock);
-    locks.push({ host: subject, pool, journal, step, lockedBy: isBusy(availability) ? availability.by : undefined });
-    if (availability.is === 'expiring') settling.set(pool, `${subject} is held by ${availability.by}.`);
-  }
-  return { locks, settling, unreadableLeases, interrupted };
 }
 
 export async function observeCluster(
   context: Context,
-  cluster: Cluster,
+  opened: Cluster,
   creatingIn: readonly string[],
   consent: PinRequest['consent'] = 'none',
 ): Promise<ObservedCluster> {
   const { provider } = context;
-  const { identity, spec } = cluster;
+  const { identity, spec } = opened;
+  const cluster = spec.controlPlane ? { ...opened, nodes: await afterElection(context, opened.nodes) } : opened;
   const ours = { [LABEL.cluster]: identity.cluster, [LABEL.clusterUid]: identity.clusterUid };
-  const [catalogue, hosts, leases, tokens, volumes, groups, paused, reporters] = await Promise.all([
+  const [catalogue, listed, leases, tokens, volumes, groups, paused, reporters] = await Promise.all([
     readCatalogue(context, cluster, creatingIn, consent),
     observeHosts(context, cluster),
     observeLocks(context),
@@ -137,6 +112,9 @@ export async function observeCluster(
     pool: currentPoolName(cluster.record, each.pool),
   });
   const locks = leases.locks.map(inCurrentPool);
+  const controlPlane = spec.controlPlane && (await observeControlPlane(context, cluster, locks));
+  const hosts = [...listed, ...(controlPlane ? await hostsOfMembersAlone(context, cluster, controlPlane) : [])];
+  if (controlPlane) blockIfUnmanageable(context, cluster, controlPlane, catalogue);
   // A converge never discards data, so it cannot finish these itself.
   context.warn(
     ...interrupted.map(
@@ -162,7 +140,8 @@ export async function observeCluster(
   const observation: Observation = {
     identity,
     hosts,
-    otherNodes: cluster.nodes.filter((node) => !inPools.has(node)),
+    otherNodes: cluster.nodes.filter((node) => !inPools.has(node) && !(LABEL.memberRemoval in node.labels)),
+    controlPlane,
     leftovers,
     locks,
     unreadableLeases,

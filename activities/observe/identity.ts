@@ -4,7 +4,7 @@ import { parseSpec, type Spec } from '../../contract/spec/spec.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import type { ClusterRecord } from '../../contract/stored/record.ts';
 import { didYouMean } from '../../contract/text/near-match.ts';
-import { type Identity, nodeFinder } from '../../domain/host/hosts.ts';
+import { hasControlPlaneRole, type Identity, nodeFinder } from '../../domain/host/hosts.ts';
 import type { Network, Server } from '../../domain/objects/cloud.ts';
 import type { Node } from '../../domain/objects/kubernetes.ts';
 import { specOf, withSpec } from '../../domain/pool/record.ts';
@@ -19,7 +19,7 @@ export interface Cluster {
   record: ClusterRecord;
   spec: Spec;
   network: Network;
-  /** Those that carry the cluster's name. One of a renamed pool has the new name in its label here. */
+  /** Those that carry the cluster's name, the control plane's only if the spec has it. One of a renamed pool has the new name in its label here. */
   servers: Server[];
   /** By the name of such a server: what its label really says. */
   formerPools: Map<string, string>;
@@ -115,7 +115,9 @@ export async function openCluster(context: Context, written?: unknown): Promise<
   return {
     ...seen,
     ...basis,
-    servers: servers.map((server) => withCurrentPool(basis.record, server)),
+    servers: servers
+      .filter((server) => basis.spec.controlPlane || !hasControlPlaneRole(server))
+      .map((server) => withCurrentPool(basis.record, server)),
     formerPools: new Map(formerPools),
   };
 }

@@ -1,27 +1,35 @@
 // Finds the pool and the host that a manual run names. Nothing is written here.
-import type { Located } from '../../contract/activities/manual.ts';
+import type { Steps } from '../../contract/activities/index.ts';
+import type { HostRole, Located } from '../../contract/activities/manual.ts';
 import { own } from '../../contract/collections.ts';
 import { Failure } from '../../contract/failures.ts';
+import { CONTROL_PLANE } from '../../contract/names.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
+import type { Pool } from '../../contract/spec/pool.ts';
 import type { Timeouts } from '../../contract/spec/spec.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { isHostNameOf } from '../../contract/stored/names.ts';
 import { didYouMean } from '../../contract/text/near-match.ts';
 import { capped } from '../../contract/text/words.ts';
-import { assertOurWorker, isNodeOf, nodeFinder } from '../../domain/host/hosts.ts';
+import { assertOurHost, isControlPlaneHost, isNodeOf, nodeFinder } from '../../domain/host/hosts.ts';
 import type { Server } from '../../domain/objects/cloud.ts';
+import type { Node } from '../../domain/objects/kubernetes.ts';
 import { findAdoptedHost } from '../../domain/plan/adopted-hosts.ts';
 import { poolNamed } from '../../domain/pool/record.ts';
 import { currentPoolName } from '../../domain/pool/rename.ts';
 import { listJoinTokens } from '../provision/join-token.ts';
 import { readLocalData } from '../retire/local-data.ts';
 import type { Context } from '../runtime/context.ts';
-import { observeLocks } from './cluster.ts';
 import { type Cluster, openCluster } from './identity.ts';
 import { readDetachedVolumes } from './leftovers.ts';
+import { observeLocks } from './locks.ts';
 
 export async function locatePool(context: Context, { pool }: { pool: string }): Promise<{ timeouts: Timeouts }> {
   const { record, spec } = await openCluster(context);
-  poolNamed(record, pool);
+  if (isControlPlanePool(poolNamed(record, pool))) {
+    const advice = `Set controlPlane.count, or run \`fleetwright scale ${CONTROL_PLANE} N\`.`;
+    throw new Failure('InvalidInput', 'The control plane grows by two hosts, as its count has to be odd.', advice);
+  }
   return { timeouts: spec.timeouts };
 }
 
@@ -57,7 +65,39 @@ async function poolOfLeftovers(
   return pool;
 }
 
-export async function locateHost(context: Context, { node: name }: { node: string }): Promise<Located> {
+function assertTaken(
+  { spec, identity }: Cluster,
+  server: Server | undefined,
+  node: Node | undefined,
+  role: HostRole,
+): void {
+  const isMember = role !== 'worker' && isControlPlaneHost(server, node);
+  if (isMember && !spec.controlPlane) {
+    throw new Failure(
+      'NotOwned',
+      `${(node ?? server)?.name} is a control-plane host, and the spec has no controlPlane.`,
+      '`fleetwright init --control-plane` writes that, and `fleetwright adopt -f FILE --control-plane` takes the hosts over.',
+    );
+  }
+  assertOurHost(server, node, { identity, pool: isMember ? { role: 'control-plane' } : {} });
+}
+
+/** By its pool, which is all that is known of a host that has gone. */
+function assertRole(name: string, pool: Pool | undefined, role: HostRole): void {
+  if (role === 'control-plane' && !isControlPlanePool(pool))
+    throw new Failure('InvalidInput', `${name} is a worker.`, `Use \`fleetwright roll-worker ${name}\`.`);
+  if (role === 'worker' && isControlPlanePool(pool))
+    throw new Failure(
+      'NotOwned',
+      `${name} was a control-plane host.`,
+      'Run `fleetwright converge`, which sees to what is left of it.',
+    );
+}
+
+export async function locateHost(
+  context: Context,
+  { node: name, role = 'worker' }: Steps['locateHost']['args'],
+): Promise<Located> {
   const { provider, kube } = context;
   const cluster = await openCluster(context);
   const { timeouts } = cluster.spec;
@@ -71,7 +111,7 @@ export async function locateHost(context: Context, { node: name }: { node: strin
   };
   const server = await context.mustLookUp(`server ${name}`, id === undefined ? byName() : provider.servers.get(id));
   const node = named ?? (server && nodeFinder(cluster.nodes)(server));
-  assertOurWorker(server, node, cluster.identity);
+  assertTaken(cluster, server, node, role);
   const label = (server ?? node)?.labels[LABEL.pool] ?? (await poolOfLeftovers(context, cluster, name));
   const pool = label && currentPoolName(cluster.record, label);
   if (pool === undefined) {
@@ -87,6 +127,7 @@ export async function locateHost(context: Context, { node: name }: { node: strin
       ),
     };
   }
+  assertRole(name, own(cluster.spec.pools, pool), role);
   if (!own(cluster.spec.pools, pool))
     throw new Failure(
       'NotOwned',

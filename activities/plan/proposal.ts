@@ -12,15 +12,16 @@ import { proposalWarnings } from '../../domain/plan/warnings.ts';
 import { overwrites } from '../../domain/pool/count.ts';
 import { currentSpec } from '../../domain/pool/current-spec.ts';
 import type { PinRequest } from '../../domain/pool/images.ts';
-import { withState } from '../../domain/pool/record.ts';
+import { specOf, withState } from '../../domain/pool/record.ts';
 import { lostImages, revisionReports, revisionsUpTo, withRevision } from '../../domain/pool/revisions.ts';
 import { untilNoConflict } from '../../http/conflict.ts';
 import { assertFeasible } from '../observe/catalogue.ts';
 import { observeCluster, type ObservedCluster } from '../observe/cluster.ts';
 import type { Context } from '../runtime/context.ts';
 import { requesterOf } from '../runtime/requester.ts';
-import { planFrom, type Planned, summarizePlan } from './summary.ts';
 import { openRequestedCluster, type Requested, withRequestedRestart } from './requests.ts';
+import { planFrom, type Planned, summarizePlan } from './summary.ts';
+import { upgradeRefusal, upgradeWarnings } from './upgrade.ts';
 
 const MOST_REPORTED_CHANGES = 200;
 
@@ -68,7 +69,7 @@ async function revisionsAfter(
   context: Context,
   { cluster: { stored }, undoneTo }: Requested,
   record: ClusterRecord,
-  { message, run }: Proposal,
+  { message, upgrade, run }: Proposal,
 ): Promise<Revision[] | undefined> {
   let earlier: Revision[];
   try {
@@ -80,7 +81,8 @@ async function revisionsAfter(
   return withRevision(revisionsUpTo(stored?.record, earlier), record, {
     at: run.startedAt,
     by: await requesterOf(context),
-    message: message ?? (undoneTo && `Undo to revision ${undoneTo.revision}`),
+    message:
+      message ?? (undoneTo && `Undo to revision ${undoneTo.revision}`) ?? (upgrade && `Upgrade to ${upgrade.version}`),
     run: context.run.holder.firstRunId,
   });
 }
@@ -93,12 +95,13 @@ async function revisionsAfter(
 export function propose(context: Context, proposal: Proposal): Promise<Proposed> {
   const { refreshImages, dryRun, overwrite = true, include, run } = proposal;
   const hasSpec = proposal.spec !== undefined || proposal.undo !== undefined;
+  const { upgrade } = proposal;
   const released = run.brakes === 'released';
   return untilNoConflict(async () => {
     const requested = await openRequestedCluster(context, proposal);
     const { cluster, before, undoneTo } = requested;
     const pools = Object.keys(cluster.spec.pools);
-    if (released)
+    if (released || upgrade)
       cluster.record = pools.reduce((record, pool) => withState(record, pool, withoutSetbacks), cluster.record);
     // A new spec approves rolling to moved image pins. A spec that only restores a lost record does not.
     const consents = released || (hasSpec && cluster.stored !== undefined);
@@ -109,14 +112,16 @@ export function propose(context: Context, proposal: Proposal): Promise<Proposed>
       await observeCluster(context, cluster, pools, consent),
       proposal,
     );
-    if (hasSpec) await assertFeasible(context, cluster, observed.catalogue);
+    if (hasSpec || upgrade) await assertFeasible(context, cluster, observed.catalogue);
     assertImagesResolved(observed, proposal, undoneTo);
 
     const planned = await planFrom(context, observed, run, { withHolds: include?.includes('holds') });
     const summary = await summarizePlan(context, observed, planned, dryRun);
-    const isCompared = hasSpec || proposal.scale !== undefined;
+    const isCompared = hasSpec || proposal.scale !== undefined || upgrade !== undefined;
     const exceeded = isCompared ? limitsExceeded(before, planned.input, observed.catalogue) : [];
     const report = isCompared ? withComparison(summary.report, requested, planned, exceeded) : summary.report;
+    if (hasSpec || upgrade)
+      report.warnings = [...(await upgradeWarnings(context, observed, planned)), ...report.warnings];
     if (hasSpec) report.overwrites = overwrites(before, cluster.record);
     if (undoneTo) report.toRevision = undoneTo.revision;
     if (proposal.includeSpec) report.spec = withDefaults(currentSpec(cluster.record));
@@ -125,14 +130,16 @@ export function propose(context: Context, proposal: Proposal): Promise<Proposed>
     // Later batches cannot compare with the previous spec, so the comparison's warnings go into the run's status now.
     if (!dryRun) context.warn(...report.warnings.filter((warning) => !summary.report.warnings.includes(warning)));
 
+    const isNewVersion = upgrade && before && specOf(before).k3s.version !== upgrade.version;
     const refusal =
       overLimit(exceeded) ??
+      (isNewVersion ? upgradeRefusal(planned.plan) : undefined) ??
       (proposal.completePlan ? incompletePlan(report.problems) : undefined) ??
       unconfirmedOverwrite(report.overwrites, overwrite);
     const approved = run.approved && new Set(run.approved);
     const unapproved = approved ? report.destructive.filter((id) => !approved.has(id)) : [];
     if (!dryRun && !refusal && unapproved.length === 0) {
-      const mayDiffer = hasSpec || consent !== 'none';
+      const mayDiffer = hasSpec || upgrade !== undefined || consent !== 'none';
       const revisions = mayDiffer ? await revisionsAfter(context, requested, observed.record, proposal) : undefined;
       await context.store.swapRecord(cluster.stored, observed.record, revisions);
     }

@@ -1,4 +1,4 @@
-// Lays what an operator has asked a converge for over the record: a spec, an undo, a count or a restart.
+// Lays what an operator has asked a converge for over the record: a spec, an undo, a version, a count or a restart.
 import type { Proposal } from '../../contract/activities/converge.ts';
 import { Failure } from '../../contract/failures.ts';
 import { assertApplicableSpec } from '../../contract/spec/applicable.ts';
@@ -9,13 +9,14 @@ import { didYouMean } from '../../contract/text/near-match.ts';
 import { inventoryOf } from '../../domain/plan/inventory.ts';
 import { factsUnder } from '../../domain/plan/limits.ts';
 import { withCount } from '../../domain/pool/count.ts';
-import { poolNamed, specOf, withState } from '../../domain/pool/record.ts';
+import { poolNamed, specOf, withState, withVersion } from '../../domain/pool/record.ts';
 import { renamesIn, withNewNames } from '../../domain/pool/rename.ts';
 import { newRestart } from '../../domain/pool/restart.ts';
 import { revisionsUpTo, revisionToUndoTo, specToUndoTo, withRevisionState } from '../../domain/pool/revisions.ts';
 import { blockingRun } from '../locks/locks.ts';
-import { type ObservedCluster, observeLocks } from '../observe/cluster.ts';
+import type { ObservedCluster } from '../observe/cluster.ts';
 import { type Cluster, openCluster, requireOwnRecord } from '../observe/identity.ts';
+import { observeLocks } from '../observe/locks.ts';
 import { warnIfNothingToLift } from '../restrictions.ts';
 import type { Context } from '../runtime/context.ts';
 import { requesterOf } from '../runtime/requester.ts';
@@ -64,8 +65,15 @@ async function undone(context: Context, toRevision: number | undefined, dryRun: 
   return { cluster: { ...cluster, record: withRevisionState(cluster.record, before, undoneTo) }, before, undoneTo };
 }
 
+async function upgraded(context: Context, version: string): Promise<Requested> {
+  const cluster = await openCluster(context);
+  const record = withVersion(cluster.record, version);
+  return requested({ ...cluster, record, spec: specOf(record) });
+}
+
 export async function openRequestedCluster(context: Context, proposal: Proposal): Promise<Requested> {
-  const { spec, undo, scale, dryRun, run } = proposal;
+  const { spec, undo, scale, upgrade, dryRun, run } = proposal;
+  if (upgrade) return upgraded(context, upgrade.version);
   if (undo) return undone(context, undo.toRevision, dryRun);
   const cluster = await openCluster(context, spec);
   if (spec !== undefined) {

@@ -4,8 +4,8 @@ import { present } from '../../contract/lookup.ts';
 import { MOST_REPORTED_STEPS, reported, statusOf } from '../../contract/report.ts';
 import type { ConvergeReport } from '../../contract/results.ts';
 import { describeHookFaults } from '../../contract/spec/hook-access.ts';
+import { controlPlaneNodes } from '../../domain/control-plane/members.ts';
 import { poolDuring } from '../../domain/disruption/gates.ts';
-import { isControlPlane } from '../../domain/host/hosts.ts';
 import { spendingOf } from '../../domain/plan/cost.ts';
 import { gaugesOf, hostReports, otherNodeReports } from '../../domain/plan/host-report.ts';
 import { stepsOverLimit, whyOverLimit } from '../../domain/plan/limits.ts';
@@ -81,7 +81,7 @@ export async function summarizePlan(
   const spending = spendingOf(plan.steps, input, priceList);
   const overLimit = whyOverLimit(input, priceList);
   const warnings = [
-    ...controlPlaneWarnings(observed.cluster.nodes),
+    ...controlPlaneWarnings(observed.cluster),
     ...describeHookFaults(input.spec).map((fault) => `In the stored spec, ${fault}`),
     ...(overLimit ? [`${overLimit.message} No pool grows meanwhile; repairs and removals go on.`] : []),
     ...context.notes.warnings.splice(0),
@@ -98,7 +98,7 @@ export async function summarizePlan(
     problems: plan.problems.slice(0, 50),
     warnings: warnings.slice(0, 50),
     overwrites: [],
-    controlPlane: observed.cluster.nodes.filter(isControlPlane).map(({ name }) => name),
+    controlPlane: controlPlaneNodes(observed.cluster.nodes).map(({ name }) => name),
     cost: spending.cost,
     buys: spending.buys,
     freezes: [...(input.observation.freezes ?? [])],

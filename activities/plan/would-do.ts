@@ -1,10 +1,11 @@
 // What a run would do, in words. The order comes from the lists of steps that the run itself executes.
+import type { ManualOperation } from '../../contract/activities/manual.ts';
 import type { PreflightResult } from '../../contract/activities/retire.ts';
 import { Failure } from '../../contract/failures.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { GateStage, HookStage } from '../../contract/spec/disruption.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import { capped } from '../../contract/text/words.ts';
-import type { InPlaceOperation } from '../../contract/values.ts';
 import { describeGate, gatesBefore } from '../../domain/disruption/gates.ts';
 import type { Candidate, Placement } from '../../domain/pool/placement.ts';
 import {
@@ -49,10 +50,18 @@ export function orderLines({ candidates, outOfStock, skipped }: Placement): stri
   ].filter((line) => line !== false);
 }
 
+const TAKE_SNAPSHOT = 'take an etcd snapshot, as this is an upgrade';
+const KEEP_SNAPSHOTS = "see that its disk does not have etcd's only snapshot";
+
+function leaveEtcdLine(host: string, { server }: PreflightResult): string {
+  return `remove ${host} from etcd${server.is === 'present' ? ', see it removed, and power it off' : ''}`;
+}
+
 function provisionLines(pool: Pool, source: NewHostSource): string[] {
   const server =
     source.is === 'kept' ? [`carry on with ${source.host}, if it still fits the spec`] : orderLines(source);
-  return [...server, ...hookLines(pool, 'postJoin')];
+  const joining = isControlPlanePool(pool) ? ["wait until it votes, and put it into the API's load balancer"] : [];
+  return [...server, ...joining, ...hookLines(pool, 'postJoin')];
 }
 
 function flattened(steps: readonly RetireStep[]): RetireStep[] {
@@ -84,9 +93,15 @@ function linesOf(
         return claims;
       case 'repeat-if-uncordoned':
         return [];
+      case 'leave-load-balancers':
+        return [`take ${host} out of its load balancers`];
+      case 'leave-etcd':
+        return [leaveEtcdLine(host, preflight)];
+      case 'keep-snapshots':
+        return [KEEP_SNAPSHOTS];
       case 'delete-server':
         return [
-          ...(preflight.inLoadBalancer ? [`take ${host} out of its load balancers`] : []),
+          ...(preflight.inLoadBalancer && !preflight.controlPlane ? [`take ${host} out of its load balancers`] : []),
           `delete server ${host}`,
         ];
       case 'delete-leftovers':
@@ -97,18 +112,20 @@ function linesOf(
 
 export function wouldDo({ pool, newHost, oldHost, count }: DryRun): string[] {
   const first = oldHost && newHost ? linesOf(stepsBeforeReplacement(oldHost.preflight), pool, oldHost) : [];
+  const leaving = oldHost && leaveEtcdLine(oldHost.host, oldHost.preflight);
   const last = oldHost ? linesOf(flattened(retireSteps(oldHost.preflight, 'all')), pool, oldHost) : [];
   return [
     ...first,
+    ...(oldHost?.preflight.controlPlane?.isUpgrade ? [TAKE_SNAPSHOT] : []),
     ...(newHost ? provisionLines(pool, newHost) : []),
     // A host that has been fenced already is only checked again.
-    ...last.filter((line) => !first.includes(line)),
+    ...last.filter((line, index) => !first.includes(line) && (line !== leaving || last.indexOf(line) === index)),
     ...(count ? [`change the count of pool ${count.pool} from ${count.from} to ${count.to}`] : []),
   ];
 }
 
 export function wouldDoInPlace(
-  operation: InPlaceOperation,
+  operation: ManualOperation,
   pool: Pool,
   oldHost: NonNullable<DryRun['oldHost']>,
   image: number | undefined,
@@ -118,6 +135,11 @@ export function wouldDoInPlace(
   const lines: Record<(ActStep | ProofStep)['do'], string[]> = {
     'leave-load-balancers': [leave],
     reboot: [`reboot server ${host}`],
+    snapshot: [TAKE_SNAPSHOT],
+    'leave-etcd': [leaveEtcdLine(host, preflight)],
+    'keep-snapshots': [KEEP_SNAPSHOTS],
+    upgrade: [],
+    'await-upgrade': [],
     'await-reboot': ['wait for a new boot ID'],
     'shut-down': [...(preflight.inLoadBalancer ? [leave] : []), `shut server ${host} down`],
     'delete-node': preflight.node.is === 'present' ? [`delete node ${node}`] : [],

@@ -5,7 +5,7 @@ import { LABEL } from '../../contract/stored/labels.ts';
 import { hostName } from '../../contract/stored/names.ts';
 import { diagnose } from '../../domain/host/diagnosis.ts';
 import { templateOf } from '../../domain/host/drift.ts';
-import { assertOurWorker, isEstablished, isJoining, nodeFinder } from '../../domain/host/hosts.ts';
+import { assertOurHost, isEstablished, isJoining, nodeFinder } from '../../domain/host/hosts.ts';
 import { newJournal } from '../../domain/host/journal.ts';
 import type { Pod } from '../../domain/objects/kubernetes.ts';
 import { provesTemplate } from '../../domain/plan/templates.ts';
@@ -60,7 +60,7 @@ export async function markUnusable(context: Context, args: { host: string }): Pr
   const host = await LockedHost.open(context, args.host);
   const { server, node } = await lookUpHost(context, host);
   if (!server) return null;
-  assertOurWorker(server, node, host.identity);
+  assertOurHost(server, node, host);
   const labels = Object.fromEntries(Object.entries(server.labels).filter(([key]) => key !== LABEL.replaces));
   await host.writeProvider(({ servers }) => servers.setLabels(server.id, { ...labels, [LABEL.unusable]: 'true' }));
   return cordon(context, args);

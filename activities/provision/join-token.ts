@@ -1,12 +1,14 @@
 // The token with which a host joins. Any pod can read user data, so each host gets its own, for a short time.
 import { randomInt } from 'node:crypto';
 import { Failure } from '../../contract/failures.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
-import { HOME_NAMESPACE, tokenId } from '../../contract/stored/names.ts';
+import { HOME_NAMESPACE, JOINING_SERVERS_GROUP, tokenId } from '../../contract/stored/names.ts';
 import { secureToken, staticToken } from '../../domain/bootstrap/join-token.ts';
 import type { JoinToken } from '../../domain/plan/types.ts';
 import { CONFIG_MAPS, type DataObject, SECRETS } from '../../kubernetes/kinds.ts';
-import type { LockedHost, OwnedLock } from '../locks/owned.ts';
+import { offerServerToken, withdrawServerToken } from '../control-plane/server-token.ts';
+import type { HostView, LockedHost, OwnedLock } from '../locks/owned.ts';
 import type { Context } from '../runtime/context.ts';
 
 const ALPHABET = 'abcdefghijklmnopqrstuvwxyz0123456789';
@@ -39,7 +41,9 @@ function mint(host: LockedHost): Promise<DataObject> {
     expiration: expiration(host),
     'usage-bootstrap-authentication': 'true',
     'usage-bootstrap-signing': 'true',
-    'auth-extra-groups': 'system:bootstrappers:k3s:default-node-token',
+    'auth-extra-groups': isControlPlanePool(host.pool)
+      ? JOINING_SERVERS_GROUP
+      : 'system:bootstrappers:k3s:default-node-token',
   };
   return host.write(({ kube }) =>
     kube.create(SECRETS, {
@@ -50,32 +54,46 @@ function mint(host: LockedHost): Promise<DataObject> {
   );
 }
 
-/** A repeated create gets the same token, since the first one may yet turn out to have made the server. */
-export async function joinTokenFor(context: Context, host: LockedHost): Promise<string> {
-  const roots = await context.kube.get(CONFIG_MAPS, { namespace: HOME_NAMESPACE, name: 'kube-root-ca.crt' });
-  const ca = roots?.data['ca.crt'];
+async function readCa({ kube }: Context): Promise<string> {
+  const ca = (await kube.get(CONFIG_MAPS, { namespace: HOME_NAMESPACE, name: 'kube-root-ca.crt' }))?.data['ca.crt'];
   if (!ca) throw new Failure('ObservationFailed', "The cluster's CA is not in ConfigMap kube-system/kube-root-ca.crt.");
-  const { agentToken } = context.connection;
-  if (agentToken) return staticToken(ca, agentToken);
+  return ca;
+}
+
+/** A server cannot join with the agents' token. */
+function staticTokenOf({ connection }: Context, { pool }: HostView): string | undefined {
+  return isControlPlanePool(pool) ? undefined : connection.agentToken;
+}
+
+/** A repeated create gets the same token, since the first one may yet turn out to have made the server. */
+export async function joinTokenFor(context: Context, host: LockedHost): Promise<{ token: string; ca: string }> {
+  const ca = await readCa(context);
+  const agentToken = staticTokenOf(context, host);
+  if (agentToken) return { ca, token: staticToken(ca, agentToken) };
   const existing = await readToken(context, host.name);
-  const { data, name } = await (existing ? extend(host, existing) : mint(host));
-  context.notes.created.push({ kind: 'join-token', name });
-  return secureToken(ca, `${data['token-id']}.${data['token-secret']}`);
+  const secret = await (existing ? extend(host, existing) : mint(host));
+  context.notes.created.push({ kind: 'join-token', name: secret.name });
+  const token = `${secret.data['token-id']}.${secret.data['token-secret']}`;
+  if (!isControlPlanePool(host.pool)) return { ca, token: secureToken(ca, token) };
+  await offerServerToken(context, host, ca, secret);
+  return { ca, token };
 }
 
 /** Whether a server that has not joined still could. */
-export async function checkJoinToken(context: Context, host: string): Promise<'valid' | 'expired'> {
-  if (context.connection.agentToken) return 'valid';
-  return Date.parse((await readToken(context, host))?.data.expiration ?? '') > Date.now() ? 'valid' : 'expired';
+export async function checkJoinToken(context: Context, host: HostView): Promise<'valid' | 'expired'> {
+  if (staticTokenOf(context, host)) return 'valid';
+  return Date.parse((await readToken(context, host.name))?.data.expiration ?? '') > Date.now() ? 'valid' : 'expired';
 }
 
 export async function extendJoinToken(context: Context, host: LockedHost): Promise<void> {
-  const secret = context.connection.agentToken ? undefined : await readToken(context, host.name);
+  const secret = staticTokenOf(context, host) ? undefined : await readToken(context, host.name);
   if (secret) await extend(host, secret);
+  if (secret && isControlPlanePool(host.pool)) await offerServerToken(context, host, await readCa(context), secret);
 }
 
 export async function revokeJoinToken(context: Context, lock: OwnedLock, host: string): Promise<void> {
   const secret = await readToken(context, host);
+  if (secret?.data['auth-extra-groups'] === JOINING_SERVERS_GROUP) await withdrawServerToken(context, lock, secret);
   if (secret && (await lock.write(({ kube }) => kube.delete(SECRETS, secret))))
     context.notes.deleted.push({ kind: 'join-token', name: secret.name });
 }

@@ -19,6 +19,7 @@ export async function observeHost(context: Context, args: { host: string }): Pro
     node: UNCHECKED,
     joinToken: 'unchecked',
     hasPostJoinHooks: pool.hooks.postJoin.length > 0,
+    role: pool.role,
   } as const;
   if (stage !== 'creating' && stage !== 'running') return fromJournal;
 
@@ -37,6 +38,6 @@ export async function observeHost(context: Context, args: { host: string }): Pro
       mismatches: templateMismatches(each, present(node), templateOf(spec, pool, snapshot.images)),
     })),
     node: forWorkflow(node, (each) => ({ name: each.name })),
-    joinToken: node.is === 'absent' ? await checkJoinToken(context, name) : 'unchecked',
+    joinToken: node.is === 'absent' ? await checkJoinToken(context, host) : 'unchecked',
   };
 }

@@ -2,10 +2,11 @@
 import { LABEL } from '../../contract/stored/labels.ts';
 import { messageOf } from '../../contract/text/words.ts';
 import { digestLabels, sshKeysLabel, templateOf } from '../../domain/host/drift.ts';
-import { ownerLabels } from '../../domain/host/hosts.ts';
+import { ownerLabels, roleLabels } from '../../domain/host/hosts.ts';
 import type { Candidate } from '../../domain/pool/placement.ts';
 import { type CreateRefusal, refusalOf } from '../../providers/errors.ts';
 import type { ServerOrder } from '../../providers/provider.ts';
+import { labelsUntilItVotes } from '../control-plane/load-balancer.ts';
 import type { LockedHost } from '../locks/owned.ts';
 import type { Context } from '../runtime/context.ts';
 import { userDataFor } from './user-data.ts';
@@ -25,9 +26,10 @@ async function requestFor(context: Context, host: LockedHost, candidate: Candida
     type: candidate.type,
     location: candidate.location,
     image: candidate.image,
-    labels: {
+    labels: await labelsUntilItVotes(context, host, {
       ...pool.serverLabels,
       ...ownerLabels(host.identity, snapshot.pool),
+      ...roleLabels(pool),
       ...digestLabels(template, k3sVersion),
       ...sshKeysLabel(template),
       ...(journal.replaces && { [LABEL.replaces]: String(journal.replaces) }),
@@ -37,7 +39,7 @@ async function requestFor(context: Context, host: LockedHost, candidate: Candida
       ...(snapshot.repairs && { [LABEL.repairs]: String(snapshot.repairs) }),
       [LABEL.image]: String(candidate.image),
       [LABEL.state]: 'joining',
-    },
+    }),
     userData,
     network: { id: snapshot.network.id, subnet: pool.subnet },
     publicNet: pool.publicNet,

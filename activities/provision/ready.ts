@@ -1,12 +1,14 @@
 // Rule 1: the readiness gate, and making a host that has passed it a member.
 import prettyMs from 'pretty-ms';
 import { Failure } from '../../contract/failures.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import { ANNOTATION } from '../../contract/stored/annotations.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { capped, qualified } from '../../contract/text/words.ts';
 import { pendingPlans, upgradePods } from '../../domain/disruption/system-upgrade.ts';
 import { withoutCordon } from '../../domain/host/boot.ts';
-import { assertOurWorker, isAlive, isEstablished, isJoining, isNodeOf } from '../../domain/host/hosts.ts';
+import { wrongVersion } from '../../domain/host/drift.ts';
+import { assertOurHost, isAlive, isEstablished, isJoining, isNodeOf } from '../../domain/host/hosts.ts';
 import {
   extendReadyPeriod,
   type Hints,
@@ -17,13 +19,15 @@ import {
   readinessOf,
   type ReadyPeriod,
 } from '../../domain/host/readiness.ts';
+import type { Server } from '../../domain/objects/cloud.ts';
 import type { Node } from '../../domain/objects/kubernetes.ts';
 import { untilNoConflict } from '../../http/conflict.ts';
 import { CSI_NODES, WORKLOADS } from '../../kubernetes/kinds.ts';
 import { changesOfNode, changesOfPodsOn } from '../../kubernetes/kube.ts';
+import { voteFaults } from '../control-plane/quorum.ts';
 import { changeCount } from '../count.ts';
 import { applyNodeSettings, updateNode } from '../inline-steps.ts';
-import { LockedHost } from '../locks/owned.ts';
+import { type HostView, LockedHost } from '../locks/owned.ts';
 import { lookUpHost, lookUpNode, lookUpServer } from '../observe/host.ts';
 import { readUpgradePlans } from '../observe/maintenance.ts';
 import type { Context } from '../runtime/context.ts';
@@ -54,6 +58,7 @@ export async function awaitReady(context: Context, args: { host: string }, check
   const watch = [changesOfNode(name), changesOfPodsOn(name)];
   const { operation } = host.journal;
   let readyPeriod = checkpoint as ReadyPeriod | undefined;
+  let mayFetchServerToken = isControlPlanePool(host.pool);
 
   /** Without a provider ID, only the server's addresses tell that a Node of this name is this server's. */
   async function isThisServer(node: Node): Promise<boolean> {
@@ -65,6 +70,8 @@ export async function awaitReady(context: Context, args: { host: string }, check
   async function unmetOn(node: Node, hints: Hints): Promise<string[]> {
     const early = nodeFaults(node, hints);
     if (early.length > 0) return early;
+    const vote = isControlPlanePool(host.pool) ? await voteFaults(context, node) : [];
+    if (vote.length > 0) return vote;
     const [pods, facts] = await Promise.all([context.kube.podsOn(name), clusterFacts(context)]);
     const established = facts.established.filter((other) => other.name !== name);
     const { unmet, warnings } = readinessOf(
@@ -117,15 +124,18 @@ export async function awaitReady(context: Context, args: { host: string }, check
     const node = await untilNoConflict(async () => {
       const found = await lookUpNode(context, host);
       const settled = found?.ready.status ? await applyNodeSettings(host, found, 'joining') : found;
-      return settled && operation?.is === 'reboot' ? withoutCordon(settled, operation.taints) : settled;
+      return settled && operation && operation.is !== 'rebuild' ? withoutCordon(settled, operation.taints) : settled;
     });
+    // A server that has registered has the server token, and its first pods could read the way to that in its user data.
+    if (node && mayFetchServerToken) await revokeJoinToken(context, host, host.name);
+    mayFetchServerToken &&= !node;
     const unmet = node ? await unmetOn(node, deadline === 'passed' ? 'with-hints' : 'without-hints') : [];
     const now = Date.now();
     const extended =
       node && unmet.length === 0 ? extendReadyPeriod(readyPeriod ?? earlierPeriod(node, now), node, now) : undefined;
     readyPeriod = typeof extended === 'object' ? extended : undefined;
     if (!node) {
-      const message = deadline === 'passed' ? notJoined(name) : `The Node of ${name} has yet to register.`;
+      const message = deadline === 'passed' ? notJoined(name, host.pool) : `The Node of ${name} has yet to register.`;
       return blocked('NodeNotReady', message, { watch, pollMs: STEADY_POLL_MS });
     }
     if (!readyPeriod) {
@@ -150,11 +160,17 @@ export async function awaitReady(context: Context, args: { host: string }, check
   };
 }
 
+export function assertVersion({ spec }: HostView, server: Server, node: Node | undefined): void {
+  const wrong = node && wrongVersion(server, node, spec);
+  if (wrong) throw new Failure('NodeNotReady', wrong);
+}
+
 export async function admit(context: Context, args: { host: string; count: 'raise' | 'keep' }): Promise<null> {
   const host = await LockedHost.open(context, args.host);
   const { server, node } = await lookUpHost(context, host);
   if (!server || !isAlive(node)) throw new Failure('NodeNotReady', `${host.name} was ready, and no longer is.`);
-  assertOurWorker(server, node, host.identity);
+  assertOurHost(server, node, host);
+  assertVersion(host, server, node);
   await revokeJoinToken(context, host, host.name);
   // Raise the count before the label is set. If the run ends between the two, a converge finds a host missing and
   // adopts this one.

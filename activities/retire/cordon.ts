@@ -1,8 +1,9 @@
 // Cordons, fences and uncordons a host.
 import { present } from '../../contract/lookup.ts';
 import { cordonPatch, hasOutOfServiceTaint, outOfServicePatch, uncordonPatch } from '../../domain/disruption/cordon.ts';
-import { assertOurWorker, cordonOf } from '../../domain/host/hosts.ts';
+import { assertOurHost, cordonOf } from '../../domain/host/hosts.ts';
 import { lookUp } from '../../http/api-error.ts';
+import { blockedByQuorum, quorumRefusal } from '../control-plane/quorum.ts';
 import { LockedHost } from '../locks/owned.ts';
 import { lookUpNode, lookUpServer } from '../observe/host.ts';
 import { readUpgradePlans } from '../observe/maintenance.ts';
@@ -55,7 +56,9 @@ export async function fence(context: Context, args: { host: string }): Promise<P
     }
     if (!server) return DONE;
     if (!hasBegun) {
-      assertOurWorker(server, undefined, host.identity);
+      assertOurHost(server, undefined, host);
+      const refusal = server.status === 'off' ? undefined : await quorumRefusal(context, host, 'stop', 'confirmed');
+      if (refusal) return blockedByQuorum(refusal, polling);
       await noteWorkloads(context, host, await lookUpNode(context, host), await context.kube.podsOn(host.nodeName));
       // No upgrade Job can run on a server that is off.
       const request = { owner: context.run.holder, purpose: 'fence', plans: [] } as const;

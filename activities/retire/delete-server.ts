@@ -1,8 +1,9 @@
 // Deletes a server, and waits until it is absent.
 import type { ShutdownResult } from '../../contract/activities/retire.ts';
 import { Failure } from '../../contract/failures.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { InPlaceOperation } from '../../contract/values.ts';
-import { assertOurWorker } from '../../domain/host/hosts.ts';
+import { assertOurHost } from '../../domain/host/hosts.ts';
 import type { Server } from '../../domain/objects/cloud.ts';
 import type { Node } from '../../domain/objects/kubernetes.ts';
 import { hasVerdict } from '../../http/api-error.ts';
@@ -23,8 +24,10 @@ export function assertUnprotected(server: Server, operation: InPlaceOperation | 
 }
 
 export function assertDeletable(host: LockedHost, server: Server, node?: Node): void {
-  assertOurWorker(server, node, host.identity);
+  assertOurHost(server, node, host);
   assertUnprotected(server, host.snapshot.operation);
+  if (isControlPlanePool(host.pool) && host.journal.etcd !== 'left')
+    throw new Failure('QuorumAtRisk', `${host.name} has not been seen to leave etcd, so its server stays.`);
 }
 
 /** Done only when the server is seen to be absent. */

@@ -4,6 +4,7 @@ import type { Gate } from '../../contract/spec/disruption.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { sameHolder } from '../../contract/stored/lock.ts';
 import { capped } from '../../contract/text/words.ts';
+import { actionOf } from '../../domain/control-plane/quorum.ts';
 import { doNotDisruptReasons } from '../../domain/disruption/do-not-disrupt.ts';
 import {
   describeGate,
@@ -19,11 +20,12 @@ import { ApiError } from '../../http/api-error.ts';
 import { WORKLOADS } from '../../kubernetes/kinds.ts';
 import { changesOfNode, changesOfPodsOn } from '../../kubernetes/kube.ts';
 import type { Lock } from '../../state/store.ts';
+import { blockedByQuorum, quorumRefusal } from '../control-plane/quorum.ts';
 import { type HostView, LockedHost } from '../locks/owned.ts';
 import { lookUpNode } from '../observe/host.ts';
 import { downAfterMs, readMaintenance } from '../observe/maintenance.ts';
 import type { Context } from '../runtime/context.ts';
-import { blocked, type Blocked, done, DONE, type Probe } from '../runtime/waiting.ts';
+import { blocked, type Blocked, done, DONE, type Probe, providerPolling } from '../runtime/waiting.ts';
 import { replacementCheck } from './replacement.ts';
 
 async function whyClosed({ kube }: Context, gate: Gate, node: string): Promise<string | undefined> {
@@ -85,6 +87,7 @@ export async function awaitGates(
     return whyPoolUnready(nodes, locks.map(nodeOf), notBack.map(nodeOf));
   }
 
+  const polling = providerPolling(context);
   let maintenanceSince = checkpoint as number | undefined;
 
   /**
@@ -122,6 +125,9 @@ export async function awaitGates(
       const busy = request.which === 'all' && !isDown && (await awaitMaintenance(node, deadline));
       if (busy) return busy;
     }
+    const action = actionOf(host.snapshot.operation ?? 'remove');
+    const refusal = request.before === 'disrupt' ? await quorumRefusal(context, host, action, 'as-read') : undefined;
+    if (refusal) return blockedByQuorum(refusal, polling);
     // A host that is down has nothing left to disrupt, and a gate may be closed only because its pods have not moved
     // yet.
     if (node && isDown && request.before !== 'delete') return done([]);

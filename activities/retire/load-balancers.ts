@@ -2,8 +2,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { LeaveRequest } from '../../contract/activities/retire.ts';
 import { present } from '../../contract/lookup.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { capped } from '../../contract/text/words.ts';
+import { apiBalancer, servesApi } from '../../domain/control-plane/access.ts';
 import {
   DEREGISTERED,
   type Deregistered,
@@ -16,7 +18,7 @@ import {
   withLabelsBack,
   wouldTarget,
 } from '../../domain/disruption/load-balancers.ts';
-import { assertOurWorker, ownerLabels } from '../../domain/host/hosts.ts';
+import { assertOurHost, ownerLabels } from '../../domain/host/hosts.ts';
 import type { Server } from '../../domain/objects/cloud.ts';
 import { ApiError, hasVerdict, lookUp } from '../../http/api-error.ts';
 import { untilNoConflict } from '../../http/conflict.ts';
@@ -38,7 +40,10 @@ export async function warnOfLostTargets(context: Context, host: HostView, server
     [LABEL.state]: 'member',
   };
   const balancers = present(await lookUp(context.provider.loadBalancers.list())) ?? [];
-  for (const { name } of balancers.filter((each) => hasServer(each, server.id) && !wouldTarget(each, labels))) {
+  const entered = isControlPlanePool(host.pool) && apiBalancer(host.spec, balancers);
+  for (const { name } of balancers.filter(
+    (each) => hasServer(each, server.id) && !wouldTarget(each, labels) && each !== entered,
+  )) {
     context.warn(
       `${host.name} is a target of load balancer ${name}, and its replacement will not be. ` +
         "Give the load balancer a label selector target that matches the pool's serverLabels.",
@@ -87,7 +92,10 @@ async function deregister(
   if (errors.length > 0) throw errors[0];
 }
 
-/** Never fails on a load balancer's account: at worst its health checks find the server off, and the run warns. */
+/**
+ * Fails only for the API's last healthy target. With any other trouble, the health checks find the server off at worst,
+ * and the run warns.
+ */
 export async function leaveLoadBalancers(
   context: Context,
   { host: name, replacement, graceUntil }: LeaveRequest,
@@ -109,7 +117,13 @@ export async function leaveLoadBalancers(
     ]);
     const balancers = all.filter((balancer) => server && hasServer(balancer, server.id));
     if (!server || balancers.length === 0) return DONE;
-    assertOurWorker(server, node, host.identity);
+    assertOurHost(server, node, host);
+    const api =
+      isControlPlanePool(host.pool) && balancers.find((each) => servesApi(each) && isLastHealthy(each, server.id));
+    if (api)
+      return blocked('ClusterUnhealthy', `${name} is the last healthy target of the API's load balancer ${api.name}.`, {
+        pollMs: polling().pollMs,
+      });
     if (!node) return giveUp('It has no Node on which to note what would have to be put back.');
     if (deadline === 'passed') return giveUp(`It was still a target of ${namesOf(balancers)} when time ran out.`);
 
@@ -125,9 +139,9 @@ export async function leaveLoadBalancers(
     context.warn(...emptied.map((each) => `${name} was the last healthy target of load balancer ${each.name}.`));
 
     const selectors = all.flatMap((balancer) => balancer.selectors);
-    const isSelected = balancers.some((balancer) => balancer.selectors.length > 0);
-    if (isSelected) firewallSelectors ??= await context.provider.project.firewallSelectors();
-    const { kept, stillSelecting } = deselect(server.labels, isSelected ? selectors : [], firewallSelectors ?? []);
+    const hasSelectors = balancers.some((balancer) => balancer.selectors.length > 0);
+    if (hasSelectors) firewallSelectors ??= await context.provider.project.firewallSelectors();
+    const { kept, stillSelecting } = deselect(server.labels, hasSelectors ? selectors : [], firewallSelectors ?? []);
     const awaited = balancers.filter(({ forService }) => forService && isInGrace);
     const direct = (balancer: LoadBalancer): ServerTarget[] =>
       balancer.serverTargets.filter((target) => target.server === server.id);
@@ -177,7 +191,7 @@ export function rejoinLoadBalancers(context: Context, host: LockedHost): Probe<n
 
 /** Gives whether every target is back. If not, the provider is still adding one. */
 async function putBack(context: Context, host: LockedHost, server: Server, noted: Deregistered): Promise<boolean> {
-  assertOurWorker(server, undefined, host.identity);
+  assertOurHost(server, undefined, host);
   const labels = withLabelsBack(server.labels, noted);
   if (!isDeepStrictEqual(labels, server.labels)) {
     await host.writeProvider(({ servers }) => servers.setLabels(server.id, labels));

@@ -2,15 +2,18 @@
 import type { Consent, PreflightRequest, PreflightResult } from '../../contract/activities/retire.ts';
 import { Failure } from '../../contract/failures.ts';
 import { present } from '../../contract/lookup.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { HookStage } from '../../contract/spec/disruption.ts';
 import { qualified } from '../../contract/text/words.ts';
+import { keepsDisk } from '../../contract/values.ts';
 import { isTiedToLocation } from '../../domain/disruption/data.ts';
 import { podsToMove } from '../../domain/disruption/drain.ts';
 import { gatesBefore } from '../../domain/disruption/gates.ts';
 import { waitsForHost } from '../../domain/disruption/host-data.ts';
-import { assertOurWorker, cordonOf, isHealthy, isJoining } from '../../domain/host/hosts.ts';
+import { assertOurHost, cordonOf, isHealthy, isJoining } from '../../domain/host/hosts.ts';
 import type { Server } from '../../domain/objects/cloud.ts';
 import type { Node } from '../../domain/objects/kubernetes.ts';
+import { checkMember } from '../control-plane/preflight.ts';
 import { type HostView, LockedHost } from '../locks/owned.ts';
 import { afterNextRenewal } from '../observe/heartbeats.ts';
 import { lookUpNode, lookUpServer } from '../observe/host.ts';
@@ -84,17 +87,20 @@ export async function checkRetirement(
   if (serverLookup.is === 'unknown' || nodeLookup.is === 'unknown') return { ...NOTHING_TO_DO, ...lookups };
 
   // A host in stage `deleting` whose server is absent had its ownership checked before the delete.
-  if (server || host.journal.stage !== 'deleting') assertOurWorker(server, node, host.identity);
+  if (server || host.journal.stage !== 'deleting') assertOurHost(server, node, host);
   const { operation } = host.snapshot;
-  if (server && operation !== 'reboot') assertUnprotected(server, operation);
+  if (server && !keepsDisk(operation)) assertUnprotected(server, operation);
   if (server && operation === 'rebuild') await assertImageFits(context, host, server);
+  const etcd = isControlPlanePool(host.pool) ? await checkMember(context, host, { server, node }, request) : undefined;
+  const controlPlane = etcd?.controlPlane;
+
   const data = await readHostData(context, host, node, request.data);
   const discards = data.discardable.map(qualified);
-  if (!server) return { ...NOTHING_TO_DO, ...lookups, discards };
+  if (!server) return { ...NOTHING_TO_DO, ...lookups, discards, controlPlane };
 
   assertNoDataAtRisk(host.name, data);
   context.warn(...data.warnings);
-  const fence = await whenToFence(context, server, node, request.force);
+  const fence = etcd?.isDead ? 'now' : await whenToFence(context, server, node, request.force);
   if (request.before === 'replacing' && request.force === 'if-down' && fence === 'no') {
     throw new Failure('Aborted', `${host.name} has recovered, so its repair was called off.`);
   }
@@ -125,7 +131,9 @@ export async function checkRetirement(
   const gates = (['disrupt', 'evict', 'delete'] as const).filter(
     (stage) => gatesBefore(stage, host.pool, member ? 'all' : 'data').length > 0,
   );
-  const inLoadBalancer = fence === 'no' && server.loadBalancers.length > 0;
+  // The only member stays a target, or the worker would lose the API that it needs to put the host back.
+  const leaves = controlPlane ? fence !== 'now' && !controlPlane.isAlone : fence === 'no';
+  const inLoadBalancer = leaves && server.loadBalancers.length > 0;
   return {
     ...lookups,
     discards,
@@ -136,6 +144,7 @@ export async function checkRetirement(
     inLoadBalancer,
     onlyIn,
     orphanedPods,
+    controlPlane,
     ...(operation && { waitingPods: waiting.map(qualified) }),
   };
 }

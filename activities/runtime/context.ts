@@ -18,6 +18,8 @@ export interface Connection {
   requestTimeoutMs: number;
   /** Used in place of a bootstrap token for each host. */
   agentToken: string | undefined;
+  /** k3s's own. It opens etcd and every key of the cluster. */
+  serverToken?: string | undefined;
   secretFiles: { path: string; content: string }[];
   /** From the last record read, for a run that cannot read it. */
   lastTimeouts?: Timeouts;

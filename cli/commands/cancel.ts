@@ -15,7 +15,7 @@ export function run(options: RunOptions & { id: string }): Promise<number> {
     await open.cancel();
     say('It stops at the next safe point.');
     if (options.detach) {
-      if ((await open.describe()).type === 'converge-cluster') say(AFTER_CANCELLED_CONVERGE);
+      if (['converge-cluster', 'upgrade-cluster'].includes((await open.describe()).type)) say(AFTER_CANCELLED_CONVERGE);
       return finish(client, open, options);
     }
     try {

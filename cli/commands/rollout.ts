@@ -52,7 +52,9 @@ export function status(options: ClusterOptions & JsonOption): Promise<number> {
     const gap = incompletePlan(report.problems);
     if (gap) throw new CommandError(gap.type, gap.message);
     const { freezes = [], rollouts = {} } = report;
-    const runs = open.filter(({ type }) => type === 'converge-cluster').map(({ id }) => id);
+    const runs = open
+      .filter(({ type }) => type === 'converge-cluster' || type === 'upgrade-cluster')
+      .map(({ id }) => id);
     show(options, { cluster, freezes, rollouts, runs }, rolloutLines);
     return EXIT.success;
   });

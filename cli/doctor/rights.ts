@@ -1,18 +1,9 @@
 // Asks the API server about every right that the worker uses.
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
-import type { Spec } from '../../contract/spec/spec.ts';
+import { type Spec, withControlPlanePool } from '../../contract/spec/spec.ts';
 import { capped, counted } from '../../contract/text/words.ts';
-import {
-  describeRight,
-  gateRight,
-  grantCommands,
-  hookRights,
-  isOptional,
-  type Right,
-  rightsIn,
-  WORKER_USER,
-} from '../../domain/rights.ts';
+import { describeRight, gateRight, grantCommands, hookRights, isForControlPlane, isOptional, type Right, rightsIn, WORKER_USER } from '../../domain/rights.ts';
 import { hasCode, hasVerdict } from '../../http/api-error.ts';
 import type { Kube } from '../../kubernetes/kube.ts';
 import { RBAC_FILE } from '../package-files.ts';
@@ -58,7 +49,9 @@ async function gateRights(kube: Kube, spec: Spec): Promise<{ rights: Right[]; un
   return { rights, unserved: [...unserved] };
 }
 
-export async function checkRights(kube: Kube, user: string, spec: Spec | undefined): Promise<Finding[]> {
+export async function checkRights(kube: Kube, user: string, given: Spec | undefined): Promise<Finding[]> {
+const spec = given && withControlPlanePool(given);
+const canDoWithout = (right: Right): boolean => isOptional(right) || (isForControlPlane(right) && !spec?.controlPlane);
   const shipped = rightsIn(await readFile(RBAC_FILE, 'utf8'));
   const gates = spec ? await gateRights(kube, spec) : { rights: [], unserved: [] };
   const needed = [...gates.rights, ...(spec ? hookRights(spec, shipped) : [])];
@@ -67,7 +60,7 @@ export async function checkRights(kube: Kube, user: string, spec: Spec | undefin
   const mayNot = (rights: Right[]): string => `${user} may not ${capped(rights.map(describeRight), 12)}`;
   const findings = [
     lacksShipped.length > 0 &&
-      (lacksShipped.every(isOptional)
+      (lacksShipped.every(canDoWithout)
         ? warning('rights', `${mayNot(lacksShipped)}. Runs work without that, and foresee less.`, APPLY_RBAC)
         : failed('rights', `${mayNot(lacksShipped)}.`, APPLY_RBAC)),
     lacksExtra.length > 0 &&

@@ -11,6 +11,7 @@ const SIGNS: Record<ReportedStep['action'], [sign: string, style: Style]> = {
   replace: ['±', 'yellow'],
   rebuild: ['±', 'yellow'],
   reboot: ['↻', 'cyan'],
+  upgrade: ['↑', 'cyan'],
   remove: ['-', 'red'],
   update: ['~', 'cyan'],
   forget: ['·', 'dim'],

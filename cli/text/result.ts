@@ -1,10 +1,11 @@
 // Any run's result in words. Each type's result has a field that no other has.
 import type { Outcome } from '../../client/history.ts';
 import { HOST_WORKFLOW } from '../../contract/names.ts';
-import type { DryRunResult, Resource, Results, Retained } from '../../contract/results.ts';
+import type { DryRunResult, Resource, Results, Retained, UpgradeResult } from '../../contract/results.ts';
 import { byImportance } from '../../contract/status.ts';
 import { describeFreeze, describeRestriction } from '../../contract/text/restrictions.ts';
 import { describeResource } from '../../contract/text/status-text.ts';
+import { counted } from '../../contract/text/words.ts';
 import { paint } from '../output.ts';
 import { reportLines } from './report.ts';
 
@@ -29,6 +30,7 @@ export function resultLines(result: AnyResult): string[] {
       ...result.deleted.filter(({ kind }) => kind === 'claim').map(deletedLine),
     ];
   const kept = 'retained' in result ? result.retained.map(retainedLine) : [];
+  if ('hosts' in result) return [upgradeLine(result), ...kept];
   if ('outcome' in result) {
     const deleted = byImportance(result.deleted).map(deletedLine);
     return [...(deleted.length > 0 ? deleted : ['Already absent: there was nothing to delete.']), ...kept];
@@ -51,9 +53,15 @@ export function briefly(result: AnyResult): string {
   if ('wouldDo' in result || 'readySeconds' in result) return 'passed';
   if ('outcome' in result) return result.outcome;
   if ('freezes' in result || 'hold' in result) return 'done';
+  if ('hosts' in result) return `upgraded to ${result.to}`;
   if ('bootId' in result) return 'rebooted';
   if ('image' in result) return 'rebuilt';
   return `added ${'added' in result ? result.added : result.node}`;
+}
+
+function upgradeLine({ from, to, hosts }: UpgradeResult): string {
+  if (hosts.length === 0) return `Every host ran k3s ${to} already.`;
+  return `Upgraded ${counted(hosts.length, 'host')} from k3s ${from} to ${to}. Set k3s.version to that in your spec file.`;
 }
 
 function deletedLine(resource: Resource): string {

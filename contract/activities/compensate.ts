@@ -1,6 +1,6 @@
 // Payloads of the activities that leave a host safe after a run has stopped.
 import type { Observed } from '../lookup.ts';
-import type { Stage } from '../stored/lock.ts';
+import type { Journal, Stage } from '../stored/lock.ts';
 import type { InPlaceOperation } from '../values.ts';
 
 /** `this-run` undoes only what this run did, and `abort` its fence too. `closed-run` is a converge's step `tidy`. */
@@ -20,6 +20,8 @@ export interface InterruptedHost {
   lastHookJob: { name: string; is: 'running' | 'ended' } | undefined;
   /** The reboot or rebuild that the journal has as unfinished. */
   operation?: InPlaceOperation | undefined;
+  /** How far the removal of its etcd member has come. */
+  etcd?: Journal['etcd'];
   hasMovedPods: boolean;
   /** The journal's word that no server has started with the host's volumes. */
   areVolumesUnused: boolean;
@@ -35,6 +37,7 @@ export type CompensationName =
   | 'endSurges'
   | 'recordInService'
   | 'rejoinLoadBalancers'
+  | 'finishMemberRemoval'
   | 'finishDeletion';
 
 export interface CompensationRequest {

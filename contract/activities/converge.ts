@@ -102,7 +102,7 @@ export interface StepFailure {
 
 export interface Proposal extends Pick<
   ParsedInput<'converge-cluster'>,
-  'include' | 'message' | 'undo' | 'scale' | 'restart' | 'cancelRestart'
+  'include' | 'message' | 'undo' | 'scale' | 'restart' | 'cancelRestart' | 'upgrade'
 > {
   spec?: unknown;
   refreshImages: boolean;

@@ -1,4 +1,4 @@
-// Payloads of the activities that reboot or rebuild a host.
+// Payloads of the activities that reboot, rebuild or upgrade a host.
 
 /** How far an earlier attempt or run has come with the same operation. */
 export interface OperationObservation {
@@ -16,6 +16,7 @@ export interface OperationObservation {
   /** Whether the rebuilt system no longer fits the spec, or can no longer join. */
   isObsolete: boolean;
   hasPostJoinHooks: boolean;
+  role?: 'control-plane' | undefined;
 }
 
 /** The host as it was seen at the end. */

@@ -4,10 +4,11 @@ import type { Hook, HookStage } from '../spec/disruption.ts';
 import type { Timeouts } from '../spec/spec.ts';
 import type { ServiceState } from '../text/outcome.ts';
 import type { CompensationCause, CompensationName, CompensationRequest, InterruptedHost } from './compensate.ts';
+import type { AfterRemoval, HostVersions } from './control-plane.ts';
 import type { Batch, BatchEnd, Proposal, Proposed, RunFacts, SoakRequest, StepOf } from './converge.ts';
 import type { OperationObservation, ReturnedHost } from './in-place.ts';
 import type { LegacySteps, LegacyWaits } from './legacy.ts';
-import type { AcquiredLocks, Located, Purpose } from './manual.ts';
+import type { AcquiredLocks, HostRole, Located, Purpose } from './manual.ts';
 import type { Boot, Diagnosis, NewHostObservation, OrderResult } from './provision.ts';
 import type { RestrictionRequest } from './restrictions.ts';
 import type {
@@ -35,7 +36,8 @@ type OnHost<More = object> = { host: string } & More;
 /** Activities that act once and return. */
 export interface Steps extends LegacySteps {
   locatePool: Activity<{ pool: string }, { timeouts: Timeouts }>;
-  locateHost: Activity<{ node: string }, Located>;
+  /** `role` is `worker` by default. */
+  locateHost: Activity<{ node: string; role?: HostRole | undefined }, Located>;
   /** The dry run. */
   rehearse: Activity<{ purpose: Purpose; consent: Consent; keepCount?: boolean }, string[]>;
   claimTrial: Activity<
@@ -69,6 +71,8 @@ export interface Steps extends LegacySteps {
 
   observeOperation: Activity<OnHost, OperationObservation>;
   rebootServer: Activity<OnHost>;
+  startUpgrade: Activity<OnHost>;
+  observeVersions: Activity<{ version: string }, HostVersions>;
 
   storeFreeze: Activity<RestrictionRequest & { pool: string | undefined }, Freeze[]>;
   storeHold: Activity<RestrictionRequest & { node: string }, Restriction | null>;
@@ -104,7 +108,15 @@ export interface Waits extends LegacyWaits, Record<CompensationName, Activity<Co
   awaitReboot: Activity<OnHost>;
   deleteOldNode: Activity<OnHost<{ data: DataConsent }>>;
   rebuildServer: Activity<OnHost>;
+  awaitUpgrade: Activity<OnHost>;
   returnToService: Activity<OnHost, ReturnedHost>;
+
+  awaitQuorumToJoin: Activity<OnHost>;
+  enterLoadBalancer: Activity<OnHost>;
+  /** With `data`, it first checks that the host is still drained. */
+  leaveEtcd: Activity<OnHost<{ afterwards: AfterRemoval; data?: DataConsent | undefined }>>;
+  snapshotBeforeUpgrade: Activity<OnHost>;
+  keepSnapshots: Activity<OnHost>;
 
   observeInterruptedHost: Activity<OnHost<{ cause: CompensationCause }>, InterruptedHost>;
   awaitServing: Activity<{ node: string; replacement: string }>;

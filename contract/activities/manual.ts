@@ -12,7 +12,13 @@ export interface Target {
 
 export type Located = { timeouts: Timeouts } & ({ is: 'found'; target: Target } | { is: 'nothing'; hint: string });
 
-export type Purpose = { to: 'add'; pool: string } | ({ to: 'replace' | 'remove' | InPlaceOperation } & Target);
+/** Which hosts a workflow takes. */
+export type HostRole = 'worker' | 'control-plane' | 'any';
+
+/** An upgrade is always a step of a plan. */
+export type ManualOperation = Exclude<InPlaceOperation, 'upgrade'>;
+
+export type Purpose = { to: 'add'; pool: string } | ({ to: 'replace' | 'remove' | ManualOperation } & Target);
 
 export interface AcquiredLocks {
   /** The name of the new host. Empty unless the purpose is to add or replace one. */

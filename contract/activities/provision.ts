@@ -26,6 +26,7 @@ export interface NewHostObservation {
   node: Observed<{ name: string }>;
   joinToken: 'valid' | 'expired' | 'unchecked';
   hasPostJoinHooks: boolean;
+  role?: 'control-plane' | undefined;
 }
 
 /** `exists`: an earlier attempt has made the server, or has begun to remove it. */

@@ -1,6 +1,7 @@
 // Payloads of the activities that take a host out of a pool.
 import type { Lookup } from '../lookup.ts';
 import type { GateStage, HookStage } from '../spec/disruption.ts';
+import type { ControlPlanePreflight } from './control-plane.ts';
 
 export type DataConsent = 'keep' | 'discard';
 
@@ -80,4 +81,6 @@ export interface PreflightResult {
   inLoadBalancer: boolean;
   /** The one location in which a replacement is of use, since the host's volumes cannot leave it. */
   onlyIn?: string | undefined;
+  /** Only for a control-plane host. */
+  controlPlane?: ControlPlanePreflight | undefined;
 }

@@ -4,7 +4,7 @@ import { Failure } from '../failures.ts';
 import { didYouMean } from '../text/near-match.ts';
 import { describeFault, type SpecFault } from './fault.ts';
 import { hookFaults } from './hook-access.ts';
-import { parseSpec, type Spec, specSchema } from './spec.ts';
+import { parseSpec, type Spec, specSchema, withControlPlanePool } from './spec.ts';
 
 function orderFaults({ rollout, pools }: Spec): SpecFault[] {
   const [order, names] = [rollout?.order ?? [], Object.keys(pools)];
@@ -15,7 +15,8 @@ function orderFaults({ rollout, pools }: Spec): SpecFault[] {
   });
 }
 
-function renameFaults({ pools }: Spec): SpecFault[] {
+function renameFaults(spec: Spec): SpecFault[] {
+  const { pools } = withControlPlanePool(spec);
   return Object.entries(pools).flatMap(([name, { renamedFrom }]) => {
     if (renamedFrom === undefined) return [];
     const path = ['pools', name, 'renamedFrom'];

@@ -15,7 +15,7 @@ function filled(schema: JsonSchema | undefined, given: unknown, parsed: unknown)
   const written = given ?? schema?.default;
   if (schema?.type === 'string' && typeof parsed === 'number') return written;
   const value = parsed ?? written;
-  if (value === undefined) return undefined;
+  if (value === undefined || (value === '' && written === undefined)) return undefined;
   if (schema?.type === 'array') {
     const items = [written].flat();
     return [value].flat().map((item, index) => filled(schemaAt(schema, index), items[index], item));

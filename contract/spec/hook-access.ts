@@ -1,5 +1,6 @@
 // A hook may not borrow the worker's credentials. deploy/kubernetes/hook-policy.yaml refuses the same Jobs, but only
 // when a host is already cordoned.
+import { isControlPlanePool } from './control-plane.ts';
 import type { Hook } from './disruption.ts';
 import { describeFault, type SpecFault } from './fault.ts';
 import type { Spec } from './spec.ts';
@@ -7,11 +8,17 @@ import type { Spec } from './spec.ts';
 /** The name of the worker's namespace, service account and Secret. */
 const WORKER = 'fleetwright';
 
-function hooksIn({ pools, statefulSets }: Spec): { path: (string | number)[]; hook: Hook }[] {
+function hooksIn({ controlPlane, pools, statefulSets }: Spec): { path: (string | number)[]; hook: Hook }[] {
   const lists = [
-    ...Object.entries(pools).flatMap(([name, pool]) =>
-      Object.entries(pool.hooks).map(([stage, hooks]) => ({ path: ['pools', name, 'hooks', stage], hooks })),
-    ),
+    ...Object.entries(controlPlane?.hooks ?? {}).map(([stage, hooks]) => ({
+      path: ['controlPlane', 'hooks', stage],
+      hooks,
+    })),
+    ...Object.entries(pools)
+      .filter(([, pool]) => !isControlPlanePool(pool))
+      .flatMap(([name, pool]) =>
+        Object.entries(pool.hooks).map(([stage, hooks]) => ({ path: ['pools', name, 'hooks', stage], hooks })),
+      ),
     ...statefulSets.map(({ preDelete }, index) => ({ path: ['statefulSets', index, 'preDelete'], hooks: preDelete })),
   ];
   return lists.flatMap(({ path, hooks }) => hooks.map((hook, index) => ({ path: [...path, index], hook })));

@@ -117,70 +117,77 @@ const taintsSchema = list(taintSchema).refine(
 
 export const poolCount = z.int().min(0).max(2000);
 
-export const poolSchema = z
-  .strictObject({
-    count: poolCount,
-    serverTypes: list(hetznerName, 1).describe('In order of preference.'),
-    locations: list(hetznerName, 1).describe('Hosts are spread over these.'),
-    image: imageSchema.prefault({ name: DEFAULT_IMAGE }),
-    labels: settableLabels.default({}).describe('Labels of the Node.'),
-    taints: taintsSchema.default([]),
-    startupTaints: taintsSchema
-      .default([])
-      .describe('Set when a host registers, for a DaemonSet or an operator to lift. The host counts only after that.'),
-    serverLabels: settableLabels.default({}).describe('Labels of the server.'),
-    subnet: z.cidrv4('expected a range, such as 10.0.1.0/24').optional().describe('A subnet of the network.'),
-    publicNet: z.strictObject({ ipv4: z.boolean().default(true), ipv6: z.boolean().default(true) }).prefault({}),
-    spread: z.boolean().default(false).describe('Keep the servers in spread placement groups.'),
-    k3sConfig: z
-      .record(
-        k3sKey,
-        z.union(
-          [z.string(), z.boolean(), z.int(), z.array(z.string())],
-          'expected text or a list of text; put it in quotes',
+export const poolFields = z.strictObject({
+  count: poolCount,
+  serverTypes: list(hetznerName, 1).describe('In order of preference.'),
+  locations: list(hetznerName, 1).describe('Hosts are spread over these.'),
+  image: imageSchema.prefault({ name: DEFAULT_IMAGE }),
+  labels: settableLabels.default({}).describe('Labels of the Node.'),
+  taints: taintsSchema.default([]),
+  startupTaints: taintsSchema
+    .default([])
+    .describe('Set when a host registers, for a DaemonSet or an operator to lift. The host counts only after that.'),
+  serverLabels: settableLabels.default({}).describe('Labels of the server.'),
+  subnet: z.cidrv4('expected a range, such as 10.0.1.0/24').optional().describe('A subnet of the network.'),
+  publicNet: z.strictObject({ ipv4: z.boolean().default(true), ipv6: z.boolean().default(true) }).prefault({}),
+  spread: z.boolean().default(false).describe('Keep the servers in spread placement groups.'),
+  k3sConfig: z
+    .record(
+      k3sKey,
+      z.union(
+        [z.string(), z.boolean(), z.int(), z.array(z.string())],
+        'expected text or a list of text; put it in quotes',
+      ),
+    )
+    .default({})
+    .describe("More settings for the agent's config.yaml."),
+  cloudInit: cloudInitSchema.prefault({}),
+  volumes: list(volumeSchema)
+    .refine((items) => distinct(items.map(({ name }) => name)), 'each volume needs a name of its own')
+    .refine((items) => distinct(items.map(({ mount }) => mount)), 'each volume needs a mount of its own')
+    .default([]),
+  readiness: z
+    .strictObject({
+      ignore: list(text)
+        .default([])
+        .describe(
+          'DaemonSets and upgrade Plans (name or namespace/name), and CSI drivers, that a new host does not wait for.',
         ),
-      )
-      .default({})
-      .describe("More settings for the agent's config.yaml."),
-    cloudInit: cloudInitSchema.prefault({}),
-    volumes: list(volumeSchema)
-      .refine((items) => distinct(items.map(({ name }) => name)), 'each volume needs a name of its own')
-      .refine((items) => distinct(items.map(({ mount }) => mount)), 'each volume needs a mount of its own')
-      .default([]),
-    readiness: z
-      .strictObject({
-        ignore: list(text)
-          .default([])
-          .describe(
-            'DaemonSets and upgrade Plans (name or namespace/name), and CSI drivers, that a new host does not wait for.',
-          ),
-      })
-      .prefault({}),
-    maxAge: positiveDuration.optional().describe('Older hosts are replaced, or rebuilt.'),
-    repair: z
-      .strictObject({ after: positiveDuration.prefault('10m') })
-      .optional()
-      .describe('Fence and replace a host that has been NotReady or off for this long.'),
-    reboot: rebootSchema.prefault({}),
-    rollout: rolloutSchema.prefault({}),
-    drain: drainSchema.prefault({}),
-    gates: list(gateSchema).default([]),
-    hooks: hooksSchema.prefault({}),
-    renamedFrom: poolName.optional().describe('The earlier name of this pool, whose hosts it takes over.'),
-  })
-  .refine((pool) => !Object.keys(pool.labels).some(isControlPlaneLabel), {
-    path: ['labels'],
-    error: 'this label would mark the hosts as control plane, which fleetwright never changes',
-  })
-  .refine((pool) => !pool.startupTaints.some((taint) => pool.taints.map(taintId).includes(taintId(taint))), {
+    })
+    .prefault({}),
+  maxAge: positiveDuration.optional().describe('Older hosts are replaced, or rebuilt.'),
+  repair: z
+    .strictObject({ after: positiveDuration.prefault('10m') })
+    .optional()
+    .describe('Fence and replace a host that has been NotReady or off for this long.'),
+  reboot: rebootSchema.prefault({}),
+  rollout: rolloutSchema.prefault({}),
+  drain: drainSchema.prefault({}),
+  gates: list(gateSchema).default([]),
+  hooks: hooksSchema.prefault({}),
+  renamedFrom: poolName.optional().describe('The earlier name of this pool, whose hosts it takes over.'),
+});
+
+export const taintsStayOrAreLifted = z.refine<{ taints: Taint[]; startupTaints: Taint[] }>(
+  (pool) => !pool.startupTaints.some((taint) => pool.taints.map(taintId).includes(taintId(taint))),
+  {
     path: ['startupTaints'],
     error: 'a taint either stays or is lifted; list it under taints or startupTaints, not both',
-  });
+  },
+);
+
+export const poolSchema = poolFields
+  .refine((pool) => !Object.keys(pool.labels).some(isControlPlaneLabel), {
+    path: ['labels'],
+    error: 'this label would mark the hosts as control plane, and a pool has only workers',
+  })
+  .check(taintsStayOrAreLifted);
 
 export function isControlPlaneLabel(key: string): boolean {
   return /^node-role\.kubernetes\.io\/(control-plane|master|etcd)$/.test(key);
 }
 
-export type Pool = z.output<typeof poolSchema>;
+/** `role` is set on the pool that `controlPlane` describes. */
+export type Pool = z.output<typeof poolSchema> & { role?: 'control-plane' };
 export type ImageChoice = Pool['image'];
 export type PoolVolume = Pool['volumes'][number];

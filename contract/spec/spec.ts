@@ -1,15 +1,18 @@
 import { z } from 'zod';
 import { Failure } from '../failures.ts';
+import { CONTROL_PLANE } from '../names.ts';
 import { describeIssues } from '../text/issues.ts';
+import { type ControlPlane, controlPlaneSchema } from './control-plane.ts';
 import { clusterRolloutSchema, hookSchema } from './disruption.ts';
 import { limitsSchema } from './limits.ts';
-import { poolSchema } from './pool.ts';
+import { type Pool, poolSchema } from './pool.ts';
 import { clusterName, dnsLabel, duration, labels, list, poolName, positiveDuration, text } from './values.ts';
 
 /** As JSON. A spec has to fit the annotations of a Lease, and many times into one Temporal payload. */
 export const MAX_SPEC_BYTES = 128 * 1024;
 
-const versionHelp = 'expected a full k3s release, such as v1.34.3+k3s1, or `cluster`';
+const releaseHelp = 'expected a full k3s release, such as v1.34.3+k3s1';
+const versionHelp = `${releaseHelp}, or \`cluster\``;
 
 const timeoutsSchema = z
   .strictObject({
@@ -26,7 +29,9 @@ const timeoutsSchema = z
   })
   .refine(({ ready, stable }) => stable < ready, { path: ['stable'], error: 'must be shorter than timeouts.ready' });
 
-export const specSchema = z.strictObject({
+export const k3sRelease = z.string(releaseHelp).regex(/^v1\.\d+\.\d+(-rc\d+)?\+k3s\d+$/, releaseHelp);
+
+const specFields = z.strictObject({
   apiVersion: z.literal('fleetwright/v1'),
   name: clusterName,
   k3s: z.strictObject({
@@ -34,7 +39,14 @@ export const specSchema = z.strictObject({
     server: z
       .string()
       .regex(/^https:\/\/([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?\/?$/, 'expected an address such as https://10.0.0.2:6443')
-      .describe('Where new hosts join. The worker never calls it.'),
+      .optional()
+      // The exported type has always had text here, so an address that is left out reads as empty.
+      .transform((server) => server ?? '')
+      .describe('Where new hosts join. The worker never calls it. With controlPlane, it may be left out.'),
+    upgrade: z
+      .enum(['replace', 'in-place'])
+      .default('replace')
+      .describe('With `in-place`, hosts get a newer k3s on the servers that they have.'),
     cloudProvider: z.enum(['external', 'none']).default('external').describe("`none` without Hetzner's controller."),
     privateInterface: z.boolean().default(true).describe('Set node-ip and flannel-iface from the private network.'),
   }),
@@ -45,6 +57,7 @@ export const specSchema = z.strictObject({
   }),
   limits: limitsSchema.optional().describe('Bounds that stop a mistyped count or server type.'),
   rollout: clusterRolloutSchema.optional().describe('How rollouts go across pools.'),
+  controlPlane: controlPlaneSchema.optional().describe('Left out, control-plane hosts are reported and never changed.'),
   pools: z.record(poolName, poolSchema),
   statefulSets: list(
     z.strictObject({
@@ -58,8 +71,18 @@ export const specSchema = z.strictObject({
   timeouts: timeoutsSchema.prefault({}),
 });
 
+export const specSchema = specFields
+  .refine(({ k3s, controlPlane }) => k3s.server !== '' || controlPlane, {
+    path: ['k3s', 'server'],
+    error: 'a spec without controlPlane needs this: an address such as https://10.0.0.2:6443',
+  })
+  .refine(({ pools, controlPlane }) => !controlPlane || !Object.hasOwn(pools, CONTROL_PLANE), {
+    path: ['pools', CONTROL_PLANE],
+    error: 'controlPlane takes this name. Rename the pool first, with renamedFrom',
+  });
+
 /** A spec as understood: defaults filled in, and durations in milliseconds. */
-export type Spec = z.output<typeof specSchema>;
+export type Spec = Omit<z.output<typeof specSchema>, 'pools'> & { pools: Record<string, Pool> };
 /** A spec as an operator writes it. Only this form is ever stored. */
 export type WrittenSpec = z.input<typeof specSchema>;
 export type WrittenPool = WrittenSpec['pools'][string];
@@ -74,4 +97,14 @@ export function parseSpec(written: unknown): Spec {
   const parsed = specSchema.safeParse(written);
   if (parsed.success) return parsed.data;
   throw new Failure('InvalidSpec', `The spec is not valid: ${describeIssues(parsed.error)}.`);
+}
+
+/** The spec with its control plane among the pools, so that one planner and one runbook serve both. */
+export function withControlPlanePool<
+  T extends { controlPlane?: ControlPlane | undefined; pools: Record<string, Pool> },
+>(spec: T): Omit<T, 'pools'> & { pools: Record<string, Pool> } {
+  if (!spec.controlPlane) return spec;
+  const rollout = { ...spec.controlPlane.rollout, concurrency: 1, ahead: 0 };
+  const pool: Pool = { ...spec.controlPlane, role: 'control-plane', rollout, volumes: [] };
+  return { ...spec, pools: { [CONTROL_PLANE]: pool, ...spec.pools } };
 }

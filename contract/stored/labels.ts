@@ -6,6 +6,8 @@ export const LABEL = {
   pool: 'fleetwright/pool',
   /** On servers, volumes and placement groups: the UID of `kube-system`. */
   clusterUid: 'fleetwright/cluster-uid',
+  /** On the server of a control-plane host: `control-plane`. No spec without `controlPlane` touches such a server. */
+  role: 'fleetwright/role',
   /** On a server: `joining` or `member`. */
   state: 'fleetwright/state',
   /** On a server: the ID of the one that it replaces. */
@@ -34,6 +36,10 @@ export const LABEL = {
   volume: 'fleetwright/volume',
   /** On a pool volume; an operator may set it on a claim too. */
   reclaimPolicy: 'fleetwright/reclaim-policy',
+  /** On an image of a server's disk: the start of the name of the etcd snapshot that it holds. */
+  etcdSnapshot: 'fleetwright/etcd-snapshot',
+  /** On a Node that exists only to have k3s remove an etcd member. */
+  memberRemoval: 'fleetwright/member-removal',
   /** On a Lease: `pool`, `host` or `statefulset`. */
   lock: 'fleetwright/lock',
   /** On a surged Deployment: a digest of the name of the node being drained. */

@@ -1,5 +1,6 @@
 // A lock as it is stored: its holder and queue, and for a host its journal and spec snapshot.
 import { z } from 'zod';
+import { IN_PLACE_OPERATIONS } from '../values.ts';
 import { extensible, unknownKeysOf, versioned } from './versions.ts';
 
 export const holderSchema = extensible({ namespaceId: z.string(), workflowId: z.string(), firstRunId: z.string() });
@@ -18,7 +19,7 @@ const operationFields = {
   previousAction: z.number().optional(),
 };
 
-/** Written before a reboot is sent, or a rebuild deletes the Node. It stays until the host is back in service. */
+/** Written before a reboot or an upgrade is sent, or a rebuild deletes the Node. It stays until the host is back in service. */
 const operationSchema = z.discriminatedUnion('is', [
   extensible({
     is: z.literal('reboot'),
@@ -37,6 +38,7 @@ const operationSchema = z.discriminatedUnion('is', [
     /** Written before the rebuild is sent: the server labels that describe what it installs. */
     labels: z.record(z.string(), z.string()).optional(),
   }),
+  extensible({ is: z.literal('upgrade'), ...operationFields, version: z.string(), taints: z.array(z.string()) }),
 ]);
 
 /**
@@ -70,6 +72,8 @@ const journalSchema = extensible({
   hasHookFailed: z.boolean().optional(),
   failedHooks: z.number().optional(),
   operation: operationSchema.optional(),
+  /** `leaving` is written before the removal of the host's etcd member. `left`: it was seen removed, with the server off. */
+  etcd: z.enum(['leaving', 'left']).optional(),
 });
 
 /** The annotation `lock` of a Lease. */
@@ -108,7 +112,7 @@ const latestSnapshot = extensible({
   /** The other volumes that an adopted host had. */
   attached: z.array(z.number()).optional(),
   /** What the host is locked for, if it keeps its server. */
-  operation: z.enum(['reboot', 'rebuild']).optional(),
+  operation: z.enum(IN_PLACE_OPERATIONS).optional(),
   /** The ID of the converge's step that it is locked for. */
   step: z.string().optional(),
   /** For the label `ahead` of a new host. */

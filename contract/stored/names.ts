@@ -4,6 +4,13 @@ import type { LockKind } from './lock.ts';
 
 export const HOME_NAMESPACE = 'kube-system';
 
+/** Holds the server token while a control-plane host joins. rbac.yaml lets the group of its bootstrap token read it. */
+export const SERVER_TOKEN_SECRET = { namespace: HOME_NAMESPACE, name: 'fleetwright-server-token' } as const;
+export const JOINING_SERVERS_GROUP = 'system:bootstrappers:fleetwright:control-plane';
+
+/** That of the worker in rbac.yaml. Upgrade Jobs run there, and by default hooks. */
+export const WORKER_NAMESPACE = 'fleetwright';
+
 export function leaseName(kind: LockKind, subject: string): string {
   return `fleetwright-${kind}-${kind === 'statefulset' ? digest(subject) : subject.toLowerCase()}`;
 }

@@ -1,7 +1,7 @@
 // The record: the stored spec, and what runs remember about each pool.
 import { z } from 'zod';
 import { FAILURE_TYPES } from '../failures.ts';
-import { RESTART_METHODS } from '../values.ts';
+import { IN_PLACE_OPERATIONS, RESTART_METHODS } from '../values.ts';
 import { HOME_NAMESPACE } from './names.ts';
 import { restrictionSchema } from './restriction.ts';
 import { extensible, versioned } from './versions.ts';
@@ -62,7 +62,7 @@ export const poolStateSchema = extensible({
   halted: extensible({
     ...templateFailure,
     host: z.string().optional(),
-    operation: z.enum(['reboot', 'rebuild']).optional(),
+    operation: z.enum(IN_PLACE_OPERATIONS).optional(),
   }).optional(),
   rollout: rolloutStateSchema.optional(),
   restart: restartSchema.optional(),

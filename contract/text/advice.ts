@@ -1,7 +1,7 @@
 // What to do after a failure, by the workflow, its input and the cause. Workflow code imports this file.
 import type { FailureType, Problem } from '../failures.ts';
 import type { ParsedInput } from '../inputs.ts';
-import type { HOST_WORKFLOW, WorkflowType } from '../names.ts';
+import { CONTROL_PLANE, type HOST_WORKFLOW, type WorkflowType } from '../names.ts';
 import { followsFromFailure } from '../report.ts';
 import type { ConvergeReport, Hold, Step } from '../results.ts';
 
@@ -14,7 +14,14 @@ export type RunRequest =
  * After one of these, the record halts the rollout or backs off from the host, so a converge needs an approval to
  * retry.
  */
-const REMEMBERED: FailureType[] = ['NodeNotReady', 'HookFailed', 'DrainBlocked', 'DataAtRisk', 'ClusterUnhealthy'];
+const REMEMBERED: FailureType[] = [
+  'NodeNotReady',
+  'HookFailed',
+  'DrainBlocked',
+  'DataAtRisk',
+  'ClusterUnhealthy',
+  'UpgradeFailed',
+];
 const MOST_REMEDIES = 3;
 const APPLY = '`fleetwright apply -f FILE`';
 const APPLY_APPROVED = '`fleetwright apply -f FILE --approve`';
@@ -26,7 +33,8 @@ function remedy(type: FailureType, host = 'NAME', apply = APPLY): string {
     InvalidSpec: `Correct the spec, or create what it names, and run ${APPLY}.`,
     WrongCluster: "Check the cluster's name, and the worker's token and kubeconfig, with `fleetwright doctor`.",
     AccessDenied: 'Grant the right, or replace the token, that `fleetwright doctor` names.',
-    ObservationFailed: 'Check both APIs with `fleetwright doctor`, and mend what could not be read.',
+    ObservationFailed:
+      'Check both APIs with `fleetwright doctor`, and mend what could not be read. If etcd has lost its quorum, docs/runbook.md has the restore.',
     ImageResolutionFailed: `Publish a matching image, or choose one from \`hcloud image list\` and run ${APPLY}.`,
     NoCapacity: `Wait for stock, or list more serverTypes or locations and run ${APPLY}.`,
     QuotaExceeded: "Have Hetzner raise the project's limit, or delete something that counts against it.",
@@ -43,6 +51,9 @@ function remedy(type: FailureType, host = 'NAME', apply = APPLY): string {
     Locked:
       'Let that run end, or resume or abort it if it is parked: `fleetwright status` lists it. If its Temporal is gone, run `fleetwright unlock`.',
     LimitExceeded: `Correct the counts, or raise \`limits\` in the spec, and run ${APPLY}.`,
+    QuorumAtRisk:
+      'Bring the other members back, or replace a dead one first with `fleetwright roll-control-plane NODE`.',
+    UpgradeFailed: 'Mend what the host failed on.',
   };
   return remedies[type];
 }
@@ -55,8 +66,8 @@ export function remedyFor({ type, advice }: Problem): string {
 function stepRemedy({ problem: { type, advice }, step, needsApproval }: Obstacle, cluster: string): string {
   if (advice) return advice;
   if (type !== 'DataAtRisk' || !step?.host) return remedy(type, step?.host, needsApproval ? APPLY_APPROVED : APPLY);
-  const command =
-    step.action === 'replace' ? 'roll-worker' : step.action === 'rebuild' ? 'rebuild-host' : 'delete-host';
+  const roll = step.pool === CONTROL_PLANE ? 'roll-control-plane' : 'roll-worker';
+  const command = step.action === 'replace' ? roll : step.action === 'rebuild' ? 'rebuild-host' : 'delete-host';
   const discard = `\`fleetwright ${command} ${step.host} --cluster ${cluster} --data discard\``;
   return `A converge never discards data: move it and delete its claims, or consent to lose what is not marked Retain with ${discard}.`;
 }
@@ -89,16 +100,25 @@ function obstaclesIn(report: ConvergeReport): Obstacle[] {
   ];
 }
 
-function convergeAdvice(obstacles: Obstacle[], cluster: string, dryRun: boolean): string {
+function remediesFor(obstacles: Obstacle[], cluster: string): string[] {
   const firstOfEachType = obstacles.filter(
     ({ problem }, index) => obstacles.findIndex((other) => other.problem.type === problem.type) === index,
   );
-  const remedies = firstOfEachType.map((obstacle) => stepRemedy(obstacle, cluster));
+  return firstOfEachType.slice(0, MOST_REMEDIES).map((obstacle) => stepRemedy(obstacle, cluster));
+}
+
+function convergeAdvice(obstacles: Obstacle[], cluster: string, dryRun: boolean): string {
   const converge = `fleetwright converge --cluster ${cluster}`;
   const again = obstacles.some(({ needsApproval }) => needsApproval)
     ? `Then run \`${converge} --approve\` (input \`approve: true\`), as a converge without it holds the step back.`
     : `Then run \`${converge}\`, or wait for the next scheduled one.`;
-  return [...remedies.slice(0, MOST_REMEDIES), dryRun ? 'Then start the dry run again.' : again].join(' ');
+  return [...remediesFor(obstacles, cluster), dryRun ? 'Then start the dry run again.' : again].join(' ');
+}
+
+function upgradeAdvice(obstacles: Obstacle[], { cluster, version }: ParsedInput<'upgrade-cluster'>): string {
+  const again = `Then run \`fleetwright upgrade --to ${version}\` again, which carries on.`;
+  if (obstacles.length === 0) return `The version is stored, so the first converge after that wait carries on.`;
+  return [...remediesFor(obstacles, cluster), again].join(' ');
 }
 
 /** Where the workflow or its input makes the usual remedy wrong. */
@@ -114,6 +134,8 @@ function specialAdvice(type: FailureType, request: RunRequest): string | undefin
     return 'Find out which pod or finalizer holds the deletion up, and clear it. Then start the run again.';
   if (type === 'ApprovalRequired' && request.type === 'converge-cluster')
     return `Run ${APPLY} again, which shows the plan as it is now and asks. Or give the report's \`destructive\` as the input \`approve\`.`;
+  if (type === 'InvalidSpec' && request.type === 'upgrade-cluster')
+    return 'Choose another version, or correct the spec. Then start the run again.';
   const hasOwnSpec = 'spec' in request && request.spec !== undefined;
   return hasOwnSpec && type === 'InvalidSpec'
     ? 'Correct the spec, or create what it names. Then start the run again with it.'
@@ -128,6 +150,7 @@ export function nextStep(
 ): string {
   if (request?.type === 'converge-host')
     return convergeAdvice([failedStep(request.step, problem)], request.cluster, false);
+  if (request?.type === 'upgrade-cluster' && report) return upgradeAdvice(obstaclesIn(report), request);
   if (request && report) return convergeAdvice(obstaclesIn(report), request.cluster, request.dryRun);
   const host = server ?? (request && 'node' in request ? request.node : undefined);
   return (

@@ -2,7 +2,7 @@
 import type { Problem } from '../failures.ts';
 import type { ConvergeReport, DryRunResult, Resource, Step } from '../results.ts';
 import type { RunOutcome, Status } from '../status.ts';
-import type { InPlaceOperation } from '../values.ts';
+import { IN_PLACE_OPERATIONS, type InPlaceOperation } from '../values.ts';
 import { AFTER_CANCELLED_CONVERGE, nextStep, type RunRequest } from './advice.ts';
 import { freezeScope, resumeCommand } from './restrictions.ts';
 import { describeResource } from './status-text.ts';
@@ -54,7 +54,7 @@ function mayBeDeleted({ host, node, state }: OldHost, { deleted, phase }: Status
 
 function operationOf({ request }: RunEnd): InPlaceOperation | undefined {
   const what = request?.type === 'converge-host' ? request.step.action : request?.type.replace(/-host$/, '');
-  return what === 'reboot' || what === 'rebuild' ? what : undefined;
+  return IN_PLACE_OPERATIONS.find((operation) => operation === what);
 }
 
 function inPlaceHostState({ node, state }: OldHost): string | undefined {
@@ -118,7 +118,10 @@ export function failedOutcome(end: RunEnd, problem: Problem, report?: ConvergeRe
     const next = nextStep(problem, end.request, { report, server: end.old?.host });
     return { summary: summaryOf(`Failed with ${problem.type}.`, end), reason, next };
   }
-  const verdict = end.status.phase === 'aborted' && !operationOf(end) ? 'Aborted, and its work is undone.' : 'Aborted.';
+  // Nothing brings back a dead member that has been removed from etcd.
+  const isUndone =
+    !operationOf(end) && (end.request?.type !== 'roll-control-plane' || end.old?.state.is === 'in-service');
+  const verdict = end.status.phase === 'aborted' && isUndone ? 'Aborted, and its work is undone.' : 'Aborted.';
   return { summary: summaryOf(verdict, end), reason, next: afterAbort(end) };
 }
 
@@ -126,7 +129,7 @@ function afterCancellation(end: RunEnd): string {
   const { request, status, admitted, old } = end;
   const again = 'Nothing follows from it. Start the run again if it is still wanted.';
   if (!request || status.dryRun) return again;
-  if (request.type === 'converge-cluster' || request.type === 'converge-host') return AFTER_CANCELLED_CONVERGE;
+  if (['converge-cluster', 'converge-host', 'upgrade-cluster'].includes(request.type)) return AFTER_CANCELLED_CONVERGE;
   const operation = operationOf(end);
   if (operation && old?.state.is !== 'in-service')
     return `If the ${operation} had begun, the next converge finishes it. So does starting the run again.`;
@@ -134,6 +137,7 @@ function afterCancellation(end: RunEnd): string {
     return 'The next converge finishes the deletion that has begun, if anything is left of it.';
   const added = status.keptServer?.name ?? admitted ?? remainingServers(status).at(-1)?.name;
   if (!added) return again;
+  if (request.type === 'roll-control-plane') return `The next converge finishes the roll to ${added}.`;
   const remove = `\`fleetwright delete-host ${added} --cluster ${request.cluster}\``;
   return old
     ? `The next converge finishes the roll to ${added}. To keep ${old.node} instead, run ${remove}.`
@@ -169,7 +173,12 @@ function convergeOutcome(end: RunEnd, { status, plan, omitted, pools }: Converge
 function hostWorkDone({ action }: Step, { request, status: { node }, admitted }: RunEnd): string {
   if (request?.type === 'converge-host' && request.part) return `${admitted} is ready to replace ${node}.`;
   if (action === 'replace') return `Replaced ${node} with ${admitted ?? 'a new host'}.`;
-  const verbs: Partial<Record<Step['action'], string>> = { add: 'Added', reboot: 'Rebooted', rebuild: 'Rebuilt' };
+  const verbs: Partial<Record<Step['action'], string>> = {
+    add: 'Added',
+    reboot: 'Rebooted',
+    rebuild: 'Rebuilt',
+    upgrade: 'Upgraded',
+  };
   return `${verbs[action] ?? 'Removed'} ${node}.`;
 }
 
@@ -185,6 +194,18 @@ function workDone(end: RunEnd): [what: string, reason: string, next: string] {
         `Replaced ${node} with ${admitted ?? 'a new host'}.`,
         'The new host passed the readiness gate, and the old server is gone.',
         NOTHING,
+      ];
+    case 'roll-control-plane':
+      return [
+        `Replaced ${node} with ${admitted ?? 'a new host'}.`,
+        'The new member votes, etcd no longer lists the old one, and its server is gone.',
+        NOTHING,
+      ];
+    case 'upgrade-cluster':
+      return [
+        `The cluster runs k3s ${request.version}.`,
+        'The kubelet of each host reports that version.',
+        'Set k3s.version in your spec file, since an apply sets it to what the file says.',
       ];
     case 'trial-host':
       return [`The trial host ${node} is removed again.`, 'It passed the readiness gate.', NOTHING];

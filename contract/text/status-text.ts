@@ -8,7 +8,7 @@ const LONGEST_TEXT = 700;
 const MOST_LISTED = 8;
 
 /** A command in backticks, of characters that can do nothing inside a code span. */
-const COMMAND = /(`(?:[\w ./=,-]|: )+`(?!`))/;
+const COMMAND = /(`(?:[\w ./=,+-]|: )+`(?!`))/;
 
 /** The UI's renderer would also make a dash of `--`, an ellipsis of `...`, and a fraction of `10.0.0.0/24`. */
 function escapeProse(text: string): string {

@@ -3,6 +3,8 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: fleetwright
+  # The Job of an upgrade in place replaces a binary on its host.
+  labels: { pod-security.kubernetes.io/enforce: privileged }
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -36,6 +38,11 @@ rules:
   - { apiGroups: [upgrade.cattle.io], resources: [plans], verbs: [list] }
   - { apiGroups: [storage.k8s.io], resources: [csinodes], verbs: [list] }
   - { apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch] }
+  # Only for a spec with controlPlane. k3s removes an etcd member only for a Node, so one that has none is given one.
+  - { apiGroups: [''], resources: [nodes], verbs: [create] }
+  - { apiGroups: [k3s.cattle.io], resources: [etcdsnapshotfiles], verbs: [list] }
+  # The API server's metrics name the deprecated APIs in use. Without this, an upgrade warns and goes on.
+  - { nonResourceURLs: [/metrics], verbs: [get] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -64,6 +71,23 @@ metadata:
   namespace: kube-system
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: fleetwright }
 subjects: [{ kind: ServiceAccount, name: fleetwright, namespace: fleetwright }]
+---
+# Not the worker's. A new control-plane host fetches the server token with a bootstrap token of this group.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fleetwright-joining-servers
+  namespace: kube-system
+rules:
+  - { apiGroups: [''], resources: [secrets], resourceNames: [fleetwright-server-token], verbs: [get] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: fleetwright-joining-servers
+  namespace: kube-system
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: fleetwright-joining-servers }
+subjects: [{ apiGroup: rbac.authorization.k8s.io, kind: Group, name: 'system:bootstrappers:fleetwright:control-plane' }]
 ---
 # Kubelet heartbeats.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -99,7 +123,7 @@ metadata:
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: fleetwright }
 subjects: [{ kind: ServiceAccount, name: fleetwright, namespace: fleetwright }]
 ---
-# Hooks. Repeat the first two rules, with a binding, in any other namespace that a hook names.
+# Hooks and upgrades. Repeat the first two rules, with a binding, in any other namespace that a hook names.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -14,7 +14,7 @@ spec:
       annotations: { prometheus.io/scrape: 'true', prometheus.io/port: '9464' }
     spec:
       serviceAccountName: fleetwright
-      # fleetwright never changes a control-plane host, so it cannot drain or fence itself there.
+      # No pool's rollout drains it there. A control-plane host is drained only while a worker runs on another.
       affinity:
         nodeAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:

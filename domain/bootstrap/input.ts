@@ -1,3 +1,4 @@
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import type { Spec } from '../../contract/spec/spec.ts';
 import type { IpFamily } from '../host/node-addresses.ts';
@@ -8,7 +9,10 @@ export interface UserDataInput {
   pool: Pool;
   host: string;
   k3sVersion: string;
+  /** For an agent, k3s's token. For a server, a bootstrap token that may only read the server token's Secret. */
   token: string;
+  /** The cluster's CA, by which a server checks where it sends that. */
+  ca?: string | undefined;
   /** The range of the Hetzner network, as CIDR. */
   networkRange: string;
   /** Those of the cluster, the primary one first. */
@@ -16,4 +20,14 @@ export interface UserDataInput {
   /** Already formatted by Hetzner. */
   volumes: { device: string; mount: string; format: string }[];
   secretFiles: { path: string; content: string }[];
+}
+
+/** What the installer is told to run, and the unit that it makes for that. */
+export interface K3sRole {
+  command: 'agent' | 'server';
+  unit: string;
+}
+
+export function k3sRoleOf(pool: Pool): K3sRole {
+  return isControlPlanePool(pool) ? { command: 'server', unit: 'k3s' } : { command: 'agent', unit: 'k3s-agent' };
 }

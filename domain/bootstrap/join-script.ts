@@ -1,6 +1,8 @@
 // The script that turns a booted server into a node, and what systemd needs to repeat after a reboot.
 import ipaddr from 'ipaddr.js';
-import type { UserDataInput } from './input.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
+import { SERVER_TOKEN_SECRET } from '../../contract/stored/names.ts';
+import { k3sRoleOf, type UserDataInput } from './input.ts';
 import { PATHS } from './paths.ts';
 import { shellFunctions } from './shell-functions.ts';
 
@@ -15,7 +17,10 @@ export function joinScript(input: UserDataInput): string {
     'PATH=/usr/local/bin:/opt/bin:$PATH',
     `export INSTALL_K3S_VERSION=${quote(input.k3sVersion)}`,
     ...(network.length > 0 ? networkVariables(input.networkRange) : []),
-    ...shellFunctions(steps.map((step) => step.replace(/ .*/s, ''))),
+    ...shellFunctions(
+      steps.map((step) => step.replace(/ .*/s, '')),
+      k3sRoleOf(input.pool),
+    ),
     ...steps,
     '',
   ].join('\n');
@@ -62,7 +67,7 @@ function preparationSteps({ pool, volumes }: UserDataInput): string[] {
   ];
 }
 
-function k3sSteps({ spec, pool, ipFamilies }: UserDataInput): string[] {
+function k3sSteps({ spec, pool, ipFamilies, token }: UserDataInput): string[] {
   // Hetzner's networks have no IPv6, so that half is the public address.
   const nodeIps = ipFamilies.map((family) => (family === 'IPv4' ? '$address' : '$address6'));
   const privateInterface = [
@@ -72,7 +77,12 @@ function k3sSteps({ spec, pool, ipFamilies }: UserDataInput): string[] {
     `configure node-ip "${nodeIps.join(',')}"`,
     ...('flannel-iface' in pool.k3sConfig ? [] : ['configure flannel-iface "$interface"']),
   ];
-  return ['describe_host', ...(spec.k3s.privateInterface ? privateInterface : []), 'start_k3s'];
+  const { namespace, name } = SERVER_TOKEN_SECRET;
+  const secret = `${spec.k3s.server.replace(/\/$/, '')}/api/v1/namespaces/${namespace}/secrets/${name}`;
+  const start = isControlPlanePool(pool)
+    ? [call('fetch_server_token', secret, token), 'start_k3s server']
+    : ['start_k3s'];
+  return ['describe_host', ...(spec.k3s.privateInterface ? privateInterface : []), ...start];
 }
 
 function call(name: string, ...args: string[]): string {

@@ -21,6 +21,16 @@ export function staticToken(caPem: string, configured: string): string {
   return secureToken(caPem, BOOTSTRAP_TOKEN.test(token) ? token : `node:${token}`);
 }
 
+/** The server token from the worker's settings, in the secure form. */
+export function serverToken(caPem: string, configured: string): string {
+  return secureToken(caPem, `server:${passwordOf(configured)}`);
+}
+
+/** Of a token in either form. */
+export function passwordOf(token: string): string {
+  return token.trim().replace(/^K10[\da-f]*::[^:]*:/, '');
+}
+
 function certificatesIn(pem: string): [X509Certificate, ...X509Certificate[]] {
   try {
     const [first = '', ...others] = pem.match(CERTIFICATE) ?? [];

@@ -1,6 +1,8 @@
 import { Failure } from '../../contract/failures.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import { writtenTaint } from '../../contract/spec/pool.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
+import { hostOfUrl } from '../objects/url.ts';
 import type { UserDataInput } from './input.ts';
 
 const KUBERNETES_LABEL = /^([^/]+\.)?(kubernetes|k8s)\.io\//;
@@ -16,14 +18,14 @@ function kubeletMaySet(labelKey: string): boolean {
   return !KUBERNETES_LABEL.test(labelKey) || KUBELET_LABEL.some((allowed) => allowed.test(labelKey));
 }
 
-/** The agent's config.yaml, less what is only known once the host has booted. */
+/** k3s's config.yaml, less what is only known once the host has booted. */
 export function k3sConfig(input: UserDataInput): Record<string, unknown> {
   const { spec, pool, poolName } = input;
   const labels = { ...pool.labels, [LABEL.cluster]: spec.name, [LABEL.pool]: poolName };
   return {
     ...pool.k3sConfig,
     server: spec.k3s.server,
-    token: input.token,
+    ...(isControlPlanePool(pool) ? { 'tls-san': certificateNames(input) } : { token: input.token }),
     'node-name': input.host,
     'node-label': Object.entries(labels)
       .filter(([key]) => kubeletMaySet(key))
@@ -31,6 +33,11 @@ export function k3sConfig(input: UserDataInput): Record<string, unknown> {
     'node-taint': [...pool.taints, ...pool.startupTaints].map(writtenTaint),
     'kubelet-arg': kubeletArgs(input),
   };
+}
+
+/** Other hosts join through `k3s.server`, and may reach this one there. */
+function certificateNames({ spec, pool }: UserDataInput): string[] {
+  return [...new Set([pool.k3sConfig['tls-san'] ?? [], hostOfUrl(spec.k3s.server)].flat().map(String))];
 }
 
 function kubeletArgs({ spec, pool, poolName }: UserDataInput): string[] {

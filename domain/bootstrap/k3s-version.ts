@@ -2,7 +2,7 @@ import semver from 'semver';
 import { Failure } from '../../contract/failures.ts';
 
 /** Kubernetes' skew policy: how many minor versions a kubelet may lag behind the API server. */
-const MAX_MINORS_BEHIND = 3;
+export const MAX_MINORS_BEHIND = 3;
 
 // Only `-rcN` is part of a k3s release's name. Any other suffix is a packager's.
 const VERSION = /^v?(?<core>\d+\.\d+\.\d+)(?<candidate>-rc\d+(?=\+|$))?(\+k3s(?<revision>\d+))?([-+.].*)?$/;

@@ -1,6 +1,7 @@
 // Where fleetwright's own files are on a host, and what must keep clear of them.
 import { posix } from 'node:path';
 import { Failure } from '../../contract/failures.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { UserDataInput } from './input.ts';
 
 export const PATHS = {
@@ -15,10 +16,19 @@ export const PATHS = {
   installer: '/var/lib/fleetwright/install-k3s.sh',
 } as const;
 
+export const SERVER_PATHS = {
+  unitDropIn: '/etc/systemd/system/k3s.service.d/50-fleetwright.conf',
+  ca: '/var/lib/fleetwright/ca.crt',
+  tokens: '/etc/rancher/k3s/tokens',
+} as const;
+
 /** Refuses files that would replace one another, and volumes that would be mounted over a file. */
 export function checkPaths({ poolName, pool, secretFiles, volumes }: UserDataInput): void {
   const files = [
-    ...Object.values(PATHS).map((path) => ({ path, owner: "fleetwright's own file" })),
+    ...[...Object.values(PATHS), ...(isControlPlanePool(pool) ? Object.values(SERVER_PATHS) : [])].map((path) => ({
+      path,
+      owner: "fleetwright's own file",
+    })),
     ...secretFiles.map(({ path }) => ({ path: posix.resolve('/', path), owner: "the worker's secret file" })),
     ...pool.cloudInit.files.map(({ path }) => ({ path, owner: 'the file' })),
   ];

@@ -1,5 +1,6 @@
 // The functions of the join script. POSIX shell, since an image need not have bash.
-import { PATHS } from './paths.ts';
+import type { K3sRole } from './input.ts';
+import { PATHS, SERVER_PATHS } from './paths.ts';
 
 // `retry TRIES PAUSE COMMAND...`. `set -e` is off inside a function that it calls, so those chain their steps with &&.
 const GENERAL = String.raw`
@@ -135,7 +136,7 @@ run_command() { sh -ec -- "$2" </dev/null || fail "Command $1 of cloudInit.comma
 
 // The installer picks the binary for the architecture and checks its hash, but its downloads never time out. Where the
 // image has k3s's SELinux policy, the installer would install the RPM again; told not to, it labels nothing either.
-const K3S = String.raw`
+const k3sFunctions = ({ command, unit }: K3sRole): string => String.raw`
 describe_host() {
   server_id=$(cat /var/lib/cloud/data/instance-id || true)
   case $server_id in '' | *[!0-9]*) fail "cloud-init's instance ID is not that of a Hetzner server." ;; esac
@@ -148,14 +149,14 @@ has_wanted_k3s() { k3s --version 2>/dev/null | grep -qF "k3s version $INSTALL_K3
 
 run_installer() {
   curl -fsSL --connect-timeout 10 --max-time 60 -o ${PATHS.installer} https://get.k3s.io &&
-    INSTALL_K3S_SKIP_START=true timeout 300 sh ${PATHS.installer} agent
+    INSTALL_K3S_SKIP_START=true timeout 300 sh ${PATHS.installer} ${command}
 }
 
 start_k3s() {
   if has_wanted_k3s; then export INSTALL_K3S_SKIP_DOWNLOAD=true; fi
   policy=/usr/share/selinux/packages/k3s.pp
   if [ -f $policy ]; then export INSTALL_K3S_SKIP_SELINUX_RPM=true; fi
-  if ! { has_wanted_k3s && systemctl cat k3s-agent >/dev/null 2>&1; }; then
+  if ! { has_wanted_k3s && systemctl cat ${unit} >/dev/null 2>&1; }; then
     retry 10 15 run_installer ||
       fail "Cannot install k3s $INSTALL_K3S_VERSION: that needs get.k3s.io, and github.com over IPv4."
   fi
@@ -164,26 +165,48 @@ start_k3s() {
     restorecon "$(command -v k3s)" || fail "Cannot relabel k3s."
   fi
   systemctl daemon-reload
-  systemctl enable k3s-agent
-  systemctl --no-block restart k3s-agent
-  say "k3s is starting. Follow it with: journalctl -u k3s-agent"
+  systemctl enable ${unit}
+  systemctl --no-block restart ${unit}
+  say "k3s is starting. Follow it with: journalctl -u ${unit}"
 }
 `;
 
-const DEFINITIONS = new Map(
-  [GENERAL, NETWORK, LATE_INTERFACE, ROUTE, VOLUMES, OPERATOR, K3S]
-    .join('')
-    .split(/^(?=\w+\(\) \{)/m)
-    .map((text) => [/^\w*/.exec(text)?.[0], text.trim()]),
-);
+// `fetch_server_token URL BOOTSTRAP_TOKEN`. A Secret's values are in base64, so none has a quote.
+const SERVER_TOKEN = String.raw`
+read_secret() {
+  secret=$(curl -fsS --connect-timeout 10 --max-time 30 --cacert ${SERVER_PATHS.ca} -H "Authorization: Bearer $2" "$1")
+}
+
+store_token() {
+  value=$(printf '%s\n' "$secret" | sed -n 's/.*"'"$1"'": *"\([^"]*\)".*/\1/p' | base64 -d) && [ -n "$value" ] &&
+    (umask 077 && printf '%s\n' "$value" | write_file "${SERVER_PATHS.tokens}/$1") &&
+    configure "$1-file" "${SERVER_PATHS.tokens}/$1"
+}
+
+fetch_server_token() {
+  retry 30 10 read_secret "$1" "$2" || fail "Cannot read the server token from $1."
+  store_token token || fail "Cannot store the server token."
+  case $secret in *'"agent-token"'*) store_token agent-token || fail "Cannot store the agent token." ;; esac
+}
+`;
+
+function definitionsFor(role: K3sRole): Map<string | undefined, string> {
+  return new Map(
+    [GENERAL, NETWORK, LATE_INTERFACE, ROUTE, VOLUMES, OPERATOR, SERVER_TOKEN, k3sFunctions(role)]
+      .join('')
+      .split(/^(?=\w+\(\) \{)/m)
+      .map((text) => [/^\w*/.exec(text)?.[0], text.trim()]),
+  );
+}
 
 /** The definitions of these functions and of those that they call. The rest would only use up the user data's room. */
-export function shellFunctions(names: readonly string[]): string[] {
+export function shellFunctions(names: readonly string[], role: K3sRole): string[] {
+  const definitions = definitionsFor(role);
   const needed = new Set<string | undefined>(names);
   // A Set's iterator also visits what is added on the way.
   for (const name of needed) {
-    const code = DEFINITIONS.get(name)?.replace(/(say|fail) ".*?"/g, '$1');
+    const code = definitions.get(name)?.replace(/(say|fail) ".*?"/g, '$1');
     for (const word of code?.match(/\w+/g) ?? []) needed.add(word);
   }
-  return [...DEFINITIONS].filter(([name]) => needed.has(name)).map(([, text]) => text);
+  return [...definitions].filter(([name]) => needed.has(name)).map(([, text]) => text);
 }

@@ -1,23 +1,28 @@
 import { gzipSync } from 'node:zlib';
 import { Failure } from '../../contract/failures.ts';
-import type { UserDataInput } from './input.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
+import { type K3sRole, k3sRoleOf, type UserDataInput } from './input.ts';
 import { joinScript, unitDropIn } from './join-script.ts';
 import { k3sConfig } from './k3s-config.ts';
-import { checkPaths, PATHS } from './paths.ts';
+import { checkPaths, PATHS, SERVER_PATHS } from './paths.ts';
 import { toYaml11 } from './yaml-1-1.ts';
 
 export const MAX_USER_DATA_BYTES = 32_768;
 
-// The agent of a snapshot would otherwise join on the first boot, before the script has prepared the host.
-const HOLD_BACK_K3S = 'systemctl --no-block stop k3s-agent 2>/dev/null || true';
+// The k3s of a snapshot would otherwise join on the first boot, before the script has prepared the host.
+function holdBack({ unit }: K3sRole): string {
+  return `systemctl --no-block stop ${unit} 2>/dev/null || true`;
+}
 
 function cloudConfigOf(input: UserDataInput, script: { content: string; encoding?: 'gz+b64' }): string {
+  const isServer = isControlPlanePool(input.pool);
   const cloudConfig = {
-    bootcmd: [['cloud-init-per', 'instance', 'fleetwright-hold-k3s', 'sh', '-c', HOLD_BACK_K3S]],
+    bootcmd: [['cloud-init-per', 'instance', 'fleetwright-hold-k3s', 'sh', '-c', holdBack(k3sRoleOf(input.pool))]],
     write_files: [
       { path: PATHS.script, permissions: '0700', ...script },
       { path: PATHS.k3sConfig, permissions: '0600', content: toYaml11(k3sConfig(input)) },
-      { path: PATHS.unitDropIn, permissions: '0644', content: unitDropIn(input) },
+      { path: (isServer ? SERVER_PATHS : PATHS).unitDropIn, permissions: '0644', content: unitDropIn(input) },
+      ...(isServer ? [{ path: SERVER_PATHS.ca, permissions: '0644', content: input.ca }] : []),
       ...input.secretFiles.map(({ path, content }) => ({ path, permissions: '0600', content })),
       ...input.pool.cloudInit.files.map(({ path, mode, content }) => ({ path, permissions: mode, content })),
     ],

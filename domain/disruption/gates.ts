@@ -4,7 +4,7 @@ import type { Gate, GateStage, Hook } from '../../contract/spec/disruption.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import { ANNOTATION } from '../../contract/stored/annotations.ts';
 import { capped, qualified } from '../../contract/text/words.ts';
-import type { InPlaceOperation } from '../../contract/values.ts';
+import { type InPlaceOperation, keepsDisk } from '../../contract/values.ts';
 import { isAlive } from '../host/hosts.ts';
 import type { Node, Workload } from '../objects/kubernetes.ts';
 
@@ -20,9 +20,9 @@ function evictsLonghornReplicas({ command }: Hook): boolean {
   return command.some((argument) => argument.includes('evictionRequested'));
 }
 
-/** A rebooted host keeps its data and its Node, so the gates and hooks that are about losing either do not apply. */
+/** A rebooted or upgraded host keeps its data and its Node, so the gates and hooks that are about losing either do not apply. */
 export function poolDuring(operation: InPlaceOperation | undefined, pool: Pool): Pool {
-  if (operation !== 'reboot') return pool;
+  if (!keepsDisk(operation)) return pool;
   return {
     ...pool,
     gates: pool.gates.filter(({ check }) => check !== 'noneNamesHost'),

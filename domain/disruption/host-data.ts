@@ -2,7 +2,7 @@
 import type { DataConsent } from '../../contract/activities/retire.ts';
 import { isControlPlaneLabel, type Pool } from '../../contract/spec/pool.ts';
 import { capped, qualified } from '../../contract/text/words.ts';
-import type { InPlaceOperation } from '../../contract/values.ts';
+import { type InPlaceOperation, keepsDisk } from '../../contract/values.ts';
 import type { Claim, PersistentVolume, Pod } from '../objects/kubernetes.ts';
 import {
   admits,
@@ -107,7 +107,7 @@ export function isLocalityOpen(volume: PersistentVolume, node: Place): boolean {
 /** A rebuild keeps the pool's volumes, and mounts them where they were. */
 function outlasts(path: string | undefined, pool: Pool, operation: InPlaceOperation | undefined): boolean {
   const mounts = pool.volumes.map(({ mount }) => mount);
-  return operation === 'reboot' || (operation === 'rebuild' && path !== undefined && isUnder(path, mounts));
+  return keepsDisk(operation) || (operation === 'rebuild' && path !== undefined && isUnder(path, mounts));
 }
 
 /** Whether the pod can run nowhere else until the host is back. `kept` is as in `HostData`. */

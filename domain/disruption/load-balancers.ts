@@ -13,6 +13,8 @@ export interface LoadBalancer {
   name: string;
   /** The cloud controller keeps its server targets in step with the Nodes. */
   forService: boolean;
+  privateNets: { network: number; ip: string }[];
+  services: { port: number; targetPort: number }[];
   serverTargets: ServerTarget[];
   selectors: string[];
   /** Every server that gets traffic, directly or through a selector. */
@@ -68,6 +70,10 @@ export function hasServer(balancer: LoadBalancer, id: number): boolean {
 export function isLastHealthy(balancer: LoadBalancer, id: number): boolean {
   const healthy = balancer.servers.filter((server) => server.healthy);
   return healthy.length > 0 && healthy.every((server) => server.id === id);
+}
+
+export function isSelected({ selectors }: LoadBalancer, labels: Labels): boolean {
+  return selectors.some((selector) => matches(selector, labels) === true);
 }
 
 /** Whether a new host with these labels becomes a target with nobody's help. */

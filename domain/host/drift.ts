@@ -5,6 +5,7 @@ import { digest } from '../../contract/stored/digest.ts';
 import { digestLabel } from '../../contract/stored/labels.ts';
 import { type ImageIds, type Labels, taintId } from '../../contract/values.ts';
 import { compareVersions } from '../bootstrap/k3s-version.ts';
+import { isOlder, managesVersions } from '../control-plane/upgrade.ts';
 import type { Server } from '../objects/cloud.ts';
 import type { Node } from '../objects/kubernetes.ts';
 import { imageIdOf } from '../pool/images.ts';
@@ -23,6 +24,8 @@ type Field = keyof typeof FIELDS;
 export interface Template {
   pool: Pool;
   k3sVersion: string;
+  /** Unset unless the spec holds the kubelets to that version. */
+  upgrade?: Spec['k3s']['upgrade'] | undefined;
   images: ImageIds;
   /** `join` matters only to a server that has yet to become a member. `taints` covers those that evict. */
   digests: Record<Field | 'taints' | 'join', string>;
@@ -45,6 +48,7 @@ export function templateOf(spec: Spec, pool: Pool, images: ImageIds): Template {
   return {
     pool,
     k3sVersion: spec.k3s.version,
+    upgrade: managesVersions(spec) ? spec.k3s.upgrade : undefined,
     images,
     sshKeys: digest(unordered(spec.hetzner.sshKeys)),
     digests: {
@@ -96,7 +100,8 @@ function differs(server: Server, field: string, wanted: string): boolean {
   return (server.labels[digestLabel(field)] ?? wanted) !== wanted;
 }
 
-function hasVersionDrift(server: Server, node: Node | undefined, wanted: string): boolean {
+function hasVersionDrift(server: Server, node: Node | undefined, { k3sVersion: wanted, upgrade }: Template): boolean {
+  if (upgrade && isOlder(node?.kubeletVersion, wanted)) return true;
   if (wanted === 'cluster' || !differs(server, 'k3s', digest(wanted))) return false;
   if (!node) return true;
   const order = compareVersions(node.kubeletVersion, wanted) ?? 0;
@@ -112,7 +117,7 @@ export function driftOf(server: Server, node: Node | undefined, template: Templa
   if (!pool.locations.includes(server.location)) note('location', `location ${server.location} is no longer listed`);
   const [image, pin] = [imageIdOf(server), template.images[server.architecture]];
   if (image !== undefined && pin !== undefined && image !== pin) note('image', `image ${image} gives way to ${pin}`);
-  if (hasVersionDrift(server, node, template.k3sVersion)) note('k3s', `the spec wants k3s ${template.k3sVersion}`);
+  if (hasVersionDrift(server, node, template)) note('k3s', `the spec wants k3s ${template.k3sVersion}`);
   for (const field of Object.keys(FIELDS) as Field[]) {
     if (differs(server, field, template.digests[field])) note(field, FIELDS[field]);
   }
@@ -126,6 +131,15 @@ export function driftOf(server: Server, node: Node | undefined, template: Templa
     }
   }
   return drift;
+}
+
+/** A host that is older than what it was told to install would drift from its first day, and so would its successor. */
+export function wrongVersion(server: Server, node: Node, spec: Spec): string | undefined {
+  const { version } = spec.k3s;
+  const wasGiven = server.labels[digestLabel('k3s')] === digest(version);
+  return managesVersions(spec) && wasGiven && isOlder(node.kubeletVersion, version)
+    ? `${node.name} was given k3s ${version}, and its kubelet reports ${node.kubeletVersion}.`
+    : undefined;
 }
 
 export function joinsDifferently(server: Server, template: Template): boolean {

@@ -1,7 +1,9 @@
 // Which node is which server, whose they are, and whether they are alive.
 import { Failure } from '../../contract/failures.ts';
 import { type Lookup, present } from '../../contract/lookup.ts';
-import { isControlPlaneLabel } from '../../contract/spec/pool.ts';
+import { CONTROL_PLANE } from '../../contract/names.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
+import { isControlPlaneLabel, type Pool } from '../../contract/spec/pool.ts';
 import { ANNOTATION, type Cordon, cordonSchema, readAnnotation } from '../../contract/stored/annotations.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import type { Labels } from '../../contract/values.ts';
@@ -51,18 +53,41 @@ export function isOurs({ labels }: { labels: Labels }, identity: Identity): bool
   );
 }
 
-export function isControlPlane(node: Node): boolean {
+export function isControlPlane(node: Pick<Node, 'labels'>): boolean {
   return Object.keys(node.labels).some(isControlPlaneLabel);
 }
 
-/** Throws unless this is a worker of ours. With its server gone, the Node's own labels have to say so. */
-export function assertOurWorker(server: Server | undefined, node: Node | undefined, identity: Identity): void {
-  if (node && isControlPlane(node)) {
+export function hasControlPlaneRole({ labels }: Pick<Server, 'labels'>): boolean {
+  return labels[LABEL.role] === CONTROL_PLANE;
+}
+
+export function roleLabels(pool: Pool): Labels {
+  return isControlPlanePool(pool) ? { [LABEL.role]: CONTROL_PLANE } : {};
+}
+
+export function isControlPlaneHost(server: Server | undefined, node: Node | undefined): boolean {
+  return (server !== undefined && hasControlPlaneRole(server)) || (node !== undefined && isControlPlane(node));
+}
+
+/**
+ * Throws unless this host is ours, and has the role of its pool. With its server gone, the Node's own labels have to
+ * say so.
+ */
+export function assertOurHost(
+  server: Server | undefined,
+  node: Node | undefined,
+  { identity, pool }: { identity: Identity; pool: Pick<Pool, 'role'> },
+): void {
+  if (!isControlPlanePool(pool) && isControlPlaneHost(server, node)) {
     throw new Failure(
       'NotOwned',
-      `${node.name} is a control-plane host, which fleetwright never changes.`,
-      'Name a worker instead.',
+      `${(node ?? server)?.name} is a control-plane host.`,
+      'Name a worker instead. In a spec with controlPlane, `fleetwright roll-control-plane` replaces such a host, and controlPlane.count sets how many there are.',
     );
+  }
+  if (isControlPlanePool(pool) && server && !hasControlPlaneRole(server)) {
+    const advice = 'Run `fleetwright adopt -f FILE --control-plane`.';
+    throw new Failure('NotOwned', `fleetwright has not adopted ${server.name} as a control-plane host.`, advice);
   }
   if (server && !isOurs(server, identity)) {
     throw new Failure('NotOwned', `Server ${server.name} does not carry the labels of cluster ${identity.cluster}.`);

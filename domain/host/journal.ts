@@ -1,4 +1,5 @@
 // The one place where a host's journal changes.
+import type { AfterRemoval } from '../../contract/activities/control-plane.ts';
 import type { Journal, Moved, Operation, Stage } from '../../contract/stored/lock.ts';
 import type { Candidate } from '../pool/placement.ts';
 
@@ -21,6 +22,9 @@ export type JournalEvent =
   | { is: 'hook-failed' }
   | { is: 'shutting-down'; at: number }
   | { is: 'operating'; operation: Operation }
+  /** Before the host's etcd member is removed. A host that is to be deleted cannot come back after that. */
+  | { is: 'leaving-etcd'; afterwards: AfterRemoval }
+  | { is: 'left-etcd' }
   | { is: 'back-in-service' }
   | { is: 'deleting'; serverId: number }
   | { is: 'delete-refused'; stageBefore: Stage }
@@ -83,7 +87,7 @@ function changeFor({ stage, ...journal }: Journal, event: JournalEvent): Partial
     case 'created':
       return { stage: 'running', serverId: event.serverId, actions: event.actions };
     case 'found':
-      return { stage: 'running', serverId: event.serverId };
+      return { stage: 'running', serverId: event.serverId, etcd: undefined };
     case 'started':
       return { blank: false, actions: undefined };
     case 'moving-pods':
@@ -98,22 +102,29 @@ function changeFor({ stage, ...journal }: Journal, event: JournalEvent): Partial
       return { stage: 'running', operation: event.operation };
     case 'shutting-down':
       return { stage: 'stopping', shutDownAt: event.at, blank: false };
+    case 'leaving-etcd':
+      return { etcd: 'leaving', ...(event.afterwards === 'delete' && { stage: 'deleting' }) };
+    case 'left-etcd':
+      return { etcd: 'left' };
     case 'back-in-service':
-      return { stage: 'running', blank: false, operation: undefined };
+      return { stage: 'running', blank: false, operation: undefined, etcd: undefined };
     case 'deleting':
       return { stage: 'deleting', serverId: event.serverId };
     case 'delete-refused':
       // If it was `deleting` before, the server has been shut down, and `stopping` lets a later run start it again.
-      return stage === 'deleting' ? { stage: event.stageBefore === 'deleting' ? 'stopping' : event.stageBefore } : {};
+      return stage === 'deleting' && !journal.etcd
+        ? { stage: event.stageBefore === 'deleting' ? 'stopping' : event.stageBefore }
+        : {};
     case 'server-absent':
       return { stage: 'deleting', blank: journal.blank === true || stage === 'preparing', operation: undefined };
     case 'leftovers-deleted':
-      return { stage: 'gone' };
+      return { stage: 'gone', etcd: undefined };
   }
 }
 
 /** Whether a later run needs the journal, because something may exist, or be half done, that no server label points to. */
 export function isUnfinished(journal: Journal | undefined): boolean {
   if (!journal) return false;
-  return journal.operation !== undefined || ['preparing', 'creating', 'stopping', 'deleting'].includes(journal.stage);
+  const isHalfDone = journal.operation !== undefined || journal.etcd === 'leaving';
+  return isHalfDone || ['preparing', 'creating', 'stopping', 'deleting'].includes(journal.stage);
 }

@@ -3,6 +3,7 @@ import type { Pool } from '../../contract/spec/pool.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { capped, qualified } from '../../contract/text/words.ts';
 import { taintId } from '../../contract/values.ts';
+import { k3sRoleOf } from '../bootstrap/input.ts';
 import type { CsiNode, KubeObject, Node, Pod, Workload } from '../objects/kubernetes.ts';
 import { canRunOn, type Place } from '../objects/selectors.ts';
 import { portsOverlap } from '../scheduling/node-filters.ts';
@@ -38,8 +39,9 @@ export function isIgnored(object: KubeObject, { readiness }: Pool): boolean {
   return readiness.ignore.some((each) => each === qualified(object) || each === object.name);
 }
 
-export function notJoined(host: string): string {
-  return `${host} has not joined: no Node matches the server. Look at /var/log/cloud-init-output.log and \`journalctl -u k3s-agent\` on it, and check that it reaches k3s.server.`;
+export function notJoined(host: string, pool: Pool): string {
+  const { unit } = k3sRoleOf(pool);
+  return `${host} has not joined: no Node matches the server. Look at /var/log/cloud-init-output.log and \`journalctl -u ${unit}\` on it, and check that it reaches k3s.server.`;
 }
 
 /** What keeps the node from taking pods, going by the Node alone. */

@@ -73,6 +73,8 @@ export interface Node extends KubeObject {
   taints: Taint[];
   ready: { status: boolean; since: number | undefined; message: string };
   networkUnavailable: boolean;
+  /** k3s's condition EtcdIsVoter, which the etcd leader writes. */
+  etcdVoter?: { status: boolean; reason: string; heartbeat: number } | undefined;
   kubeletVersion: string;
   /** Changes with each boot of the host. */
   bootId: string;
@@ -190,4 +192,19 @@ export interface CsiNode extends KubeObject {
   drivers: string[];
   /** By driver: how many volumes it can attach. */
   volumeLimits: Record<string, number>;
+}
+
+/** As k3s lists it. A member that has yet to start has no name. */
+export interface EtcdMember {
+  name: string;
+  address: string;
+  isLearner: boolean;
+}
+
+/** An ETCDSnapshotFile of k3s: one copy of a snapshot. */
+export interface EtcdSnapshot {
+  name: string;
+  place: { is: 's3' } | { is: 'disk'; node: string };
+  taken: number;
+  isReady: boolean;
 }

@@ -26,7 +26,7 @@ export function recordFailure(
   }
   const template = 'canary' in step ? step.canary?.split(':')[1] : undefined;
   if (template === undefined) return {};
-  const halts = step.action !== 'add' && ['NodeNotReady', 'HookFailed'].includes(failure.type);
+  const halts = step.action !== 'add' && ['NodeNotReady', 'HookFailed', 'UpgradeFailed'].includes(failure.type);
   const before = state.joinFailure?.template === template ? state.joinFailure : undefined;
   // The failures of one batch come with one time, and count as one.
   const runs = (before?.runs ?? 0) + Number(before?.at !== now);

@@ -2,6 +2,7 @@
 import type { HostStep, InlineStep, PlannedStep, StepInFlight } from '../../contract/activities/converge.ts';
 import { own } from '../../contract/collections.ts';
 import type { PoolCounts } from '../../contract/results.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import { isInPlace, isRolloutStep } from '../../contract/steps.ts';
 import { fittingTogether } from './operations.ts';
@@ -86,6 +87,12 @@ function poolBatch(
   };
 }
 
+/** Rule 6: one control-plane host at a time. What has died or begun to go is dealt with before another joins. */
+function oneAtATime({ hosts }: PoolBatch): PoolBatch {
+  const first = hosts.find(({ action }) => action !== 'add') ?? hosts[0];
+  return { hosts: first ? [first] : [], ahead: [] };
+}
+
 /** The spec's own `rollout.concurrency` counts voluntary steps only, so that a repair never waits for it. */
 function withinClusterLimit(steps: readonly HostStep[], plan: Plan, { spec, run }: PlanInput): HostStep[] {
   const concurrency = spec.rollout?.concurrency;
@@ -107,15 +114,20 @@ export function nextBatch(plan: Plan, input: PlanInput): NextBatch {
   const isPressed = [...work, ...inFlight].some((step) => step.urgency !== 'voluntary');
   const due = work.filter((step) => !isPressed || step.urgency !== 'voluntary');
 
-  const batches = Object.keys(plan.pools).flatMap((name) => {
+  const ofPools = Object.keys(plan.pools).flatMap((name) => {
     const isInPool = ({ pool }: { pool: string }): boolean => pool === name;
     const begun = inFlight.filter(isInPool);
     // A pool changes under the plan while children work in it, so only its rollout goes on. Any other step waits until
     // they have ended, and is then planned again.
     const overlaps =
       !isPressed && own(input.spec.pools, name)?.rollout.ahead && !runnable.filter(isInPool).some(isInline);
-    return begun.length === 0 || overlaps ? [poolBatch(name, due.filter(isInPool), begun, plan, input)] : [];
+    if (begun.length > 0 && !overlaps) return [];
+    const batch = poolBatch(name, due.filter(isInPool), begun, plan, input);
+    if (!isControlPlanePool(own(input.spec.pools, name))) return [{ ...batch, isAlone: false }];
+    return inFlight.length === 0 ? [{ ...oneAtATime(batch), isAlone: !isPressed && batch.hosts.length > 0 }] : [];
   });
+  // An election interrupts the API, so no worker is drained meanwhile unless it has to be.
+  const batches = ofPools.some(({ isAlone }) => isAlone) ? ofPools.filter(({ isAlone }) => isAlone) : ofPools;
   const hosts = withinClusterLimit(
     batches.flatMap((batch) => batch.hosts),
     plan,

@@ -1,20 +1,22 @@
 // What blocks a step of the plan now. The first blocker that applies is reported, as the step's `held`.
-import type { PlannedStep } from '../../contract/activities/converge.ts';
+import type { PlannedStep, StepOf } from '../../contract/activities/converge.ts';
 import { own } from '../../contract/collections.ts';
 import type { Hold } from '../../contract/results.ts';
 import { isInPlace, isRolloutStep } from '../../contract/steps.ts';
 import { describeFreeze } from '../../contract/text/restrictions.ts';
 import { capped } from '../../contract/text/words.ts';
+import type { InPlaceOperation } from '../../contract/values.ts';
 import { holdOf } from '../disruption/do-not-disrupt.ts';
 import { describeWindows, isInWindow } from '../disruption/windows.ts';
 import { isAhead, isCordonedByOthers, isJoining } from '../host/hosts.ts';
 import { freezesOf, isInForce } from '../pool/freeze.ts';
 import { awaitsRestart } from '../pool/restart.ts';
 import { poolBrake } from './brakes.ts';
+import { controlPlaneBlocker } from './control-plane.ts';
 import { haltBlocker } from './halts.ts';
 import { type PoolInventory, type PresentHost, unhealthyIn } from './inventory.ts';
 import { needsOf } from './needs.ts';
-import { finishingBlocker, rebuildBlocker } from './operations.ts';
+import { finishingBlocker, operationBlocker } from './operations.ts';
 import { APPROVE, earlierFailure, purchaseBlocker, repairBlocker } from './templates.ts';
 import { type Facts, isDestructive, isDisruptive, type PlanInput } from './types.ts';
 import { hasStaleCordon } from './upkeep.ts';
@@ -59,8 +61,8 @@ export function blockersIn(
     return { type: 'ApprovalRequired', message: 'It was not in the plan that was confirmed.' };
   }
 
-  function onOperating(step: PlannedStep, host: PresentHost): Hold | undefined {
-    const blocked = step.action === 'rebuild' && rebuildBlocker(observation.createsBlocked.get(inventory.name));
+  function onOperating(step: StepOf<InPlaceOperation>, host: PresentHost): Hold | undefined {
+    const blocked = operationBlocker(step.action, observation.createsBlocked.get(inventory.name));
     if (blocked) return blocked;
     if (step.urgency !== 'voluntary') return finishingBlocker(inventory, host, input) ?? byBackOff(host);
     // Pods that only this host can run are Pending while it is cordoned, and may keep a gate closed.
@@ -127,7 +129,7 @@ export function blockersIn(
     if (notBack.length > 0 && !notBack.includes(host))
       return { type: 'ClusterUnhealthy', message: `It waits for ${names(notBack)} to be back in service.` };
     // A host that is down may be renewed, but nothing says that a reboot is what it needs.
-    if ((host.healthy || step.action === 'reboot') && unhealthy.length > 0)
+    if ((host.healthy || step.action === 'reboot' || step.action === 'upgrade') && unhealthy.length > 0)
       return { type: 'ClusterUnhealthy', message: `It waits for ${names(unhealthy)} to be ready.` };
     if (cordoned.length > 0 && !cordoned.includes(host)) {
       return { type: 'ClusterUnhealthy', message: `It waits while another tool has ${names(cordoned)} cordoned.` };
@@ -156,9 +158,14 @@ export function blockersIn(
       byThisRun(step) ??
       (host && isInPlace(step) ? onOperating(step, host) : onCreating(step));
     // The host of an unfinished reboot or rebuild is out of service already.
-    if (first || !host || (isInPlace(step) && !isVoluntary)) return first;
+    if (first || (isInPlace(step) && !isVoluntary)) return first;
+    if (!host) return controlPlaneBlocker(step, inventory, input);
     if (isVoluntary && freeze) return { type: 'Deferred', message: describeFreeze(freeze) };
-    return onDraining(step, host) ?? (isVoluntary ? onVoluntaryWork(step, host) : undefined);
+    return (
+      onDraining(step, host) ??
+      controlPlaneBlocker(step, inventory, input) ??
+      (isVoluntary ? onVoluntaryWork(step, host) : undefined)
+    );
   };
 }
 

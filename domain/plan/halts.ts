@@ -37,7 +37,10 @@ function hasRecovered(replacement: PresentHost | undefined, haltedAt = Infinity)
 }
 
 function describeHalt(halted: NonNullable<PoolState['halted']>): string {
-  const ends = [halted.operation && `${halted.host} passes the readiness gate`, 'the spec changes its template'];
+  const ends = [
+    halted.operation && halted.operation !== 'upgrade' && `${halted.host} passes the readiness gate`,
+    'the spec changes its template',
+  ];
   return `The pool's rollout is halted until ${ends.filter(Boolean).join(', ')}, or ${APPROVE} tries again. ${earlierFailure(halted)}`;
 }
 

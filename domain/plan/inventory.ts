@@ -2,11 +2,13 @@
 import { byName, own } from '../../contract/collections.ts';
 import type { Problem } from '../../contract/failures.ts';
 import { present } from '../../contract/lookup.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import type { PoolState } from '../../contract/stored/record.ts';
+import { isMemberOfHost, type Member } from '../control-plane/members.ts';
 import { type BootState, bootStateOf } from '../host/boot.ts';
 import { type Drift, driftOf, type Template, templateOf } from '../host/drift.ts';
-import { type Host, isHealthy, isJoining, isOurs, nodeDownSince } from '../host/hosts.ts';
+import { hasControlPlaneRole, type Host, isHealthy, isJoining, isOurs, nodeDownSince } from '../host/hosts.ts';
 import type { Server } from '../objects/cloud.ts';
 import type { Node } from '../objects/kubernetes.ts';
 import { desiredCount, type Membership, membershipOf } from '../pool/count.ts';
@@ -23,7 +25,10 @@ export interface PresentHost {
   node: Node | undefined;
   lock: HostLock | undefined;
   load: Load;
+  /** For a control-plane host, that includes its vote. */
   healthy: boolean;
+  /** Its etcd member, if it is known to have one. */
+  member?: Member | undefined;
   downSince: number | undefined;
   drift: Drift[];
   boot: BootState;
@@ -62,6 +67,17 @@ function whyUnknown(host: Host, input: Facts): Problem[] {
       },
     ];
   }
+  if (
+    host.server.is === 'present' &&
+    isControlPlanePool(own(input.spec.pools, host.pool)) &&
+    !hasControlPlaneRole(host.server.value)
+  )
+    return [
+      {
+        type: 'NotOwned',
+        message: `Server ${host.name} is labelled for the control plane's pool, and is not known to be a control-plane host.`,
+      },
+    ];
   return [];
 }
 
@@ -74,7 +90,10 @@ export function inventoryOf(name: string, pool: Pool, input: Facts): PoolInvento
   const presentHosts = hosts.flatMap((host): PresentHost[] => {
     const server = present(host.server);
     if (!server || !isOurs(server, observation.identity)) return [];
-    const healthy = isHealthy(host);
+    const etcd = isControlPlanePool(pool) ? observation.controlPlane?.etcd : undefined;
+    const ref = { host: host.name, node: host.node?.name };
+    const member = etcd?.is === 'known' ? etcd.members.find((each) => isMemberOfHost(each, ref)) : undefined;
+    const healthy = isHealthy(host) && (etcd?.is !== 'known' || (member !== undefined && !member.fault));
     return [
       {
         name: host.name,
@@ -83,6 +102,7 @@ export function inventoryOf(name: string, pool: Pool, input: Facts): PoolInvento
         lock: locks.find((lock) => lock.host === host.name),
         load: observation.loads.get(host.name) ?? { pods: 0, blockers: [] },
         healthy,
+        ...(member && { member }),
         downSince: healthy ? undefined : (nodeDownSince(host.node) ?? own(state.downSince, host.name)),
         drift: driftOf(server, host.node, template),
         boot: bootStateOf(server, host.node, (host.node && observation.reporters?.get(host.node.name)) ?? []),

@@ -1,12 +1,14 @@
 // What a manual run does to its pool, decided from the same inventory as a converge.
+import type { ManualOperation } from '../../contract/activities/manual.ts';
 import { Failure } from '../../contract/failures.ts';
-import type { InPlaceOperation } from '../../contract/values.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import { isJoining, replacedId } from '../host/hosts.ts';
 import { unmendedDrift, whyNotRebuildable } from '../host/rebuild.ts';
 import type { Volume } from '../objects/cloud.ts';
 import { preferredLocations } from '../pool/placement.ts';
 import { adoptableNames } from './capacity.ts';
 import { journalledNames, type PoolInventory } from './inventory.ts';
+import { rollCommand } from './operations.ts';
 
 export interface NewHostPlan {
   /** A kept server or a journalled name, if there is one to carry on with. */
@@ -34,14 +36,15 @@ export function newHostToReplace(
     inventory.replacements.get(host) ??
     inventory.presentHosts.find(({ server }) => serverId !== undefined && replacedId(server) === serverId);
   const refusal = (why: string): Failure => new Failure('InvalidInput', `${host} cannot be rolled: ${why}.`);
-  if (old && isJoining(old.server)) throw refusal('it never became a member, so use delete-host');
+  const removal = isControlPlanePool(inventory.pool) ? 'converge' : 'delete-host';
+  if (old && isJoining(old.server)) throw refusal(`it never became a member, so use ${removal}`);
   const remains =
     inventory.vanished.some(({ name }) => name === host) ||
     inventory.locks.some((lock) => lock.host === host && lock.journal.stage === 'deleting');
   if (!old && !remains)
     throw refusal(successor ? `another run has replaced it with ${successor.name}` : 'it no longer exists');
   if (!old && !successor && inventory.countedHosts.length >= inventory.desired)
-    throw refusal('its server is gone and the pool is whole, so use delete-host');
+    throw refusal(`its server is gone and the pool is whole, so use ${removal}`);
   const journalled = journalledNames(inventory.locks, inventory.presentHosts).find(
     ({ journal }) => serverId !== undefined && journal.replaces === serverId,
   );
@@ -55,7 +58,7 @@ export function newHostToReplace(
 export function checkOperation(
   inventory: PoolInventory,
   name: string,
-  operation: InPlaceOperation,
+  operation: ManualOperation,
   volumes: readonly Volume[],
 ): string[] {
   const host = inventory.presentHosts.find((each) => each.name === name);
@@ -63,7 +66,9 @@ export function checkOperation(
     new Failure(
       'InvalidInput',
       `${name} cannot be ${operation === 'reboot' ? 'rebooted' : 'rebuilt'}: ${why}.`,
-      `Use \`fleetwright ${command} ${name}\`.`,
+      command === 'delete-host' && isControlPlanePool(inventory.pool)
+        ? 'Run `fleetwright converge`, which sees to it.'
+        : `Use \`fleetwright ${command} ${name}\`.`,
     );
   if (!host) throw refusal('its server no longer exists', 'delete-host');
   const { server, node, drift, lock } = host;
@@ -75,7 +80,7 @@ export function checkOperation(
     return [];
   }
   const obstacle = whyNotRebuildable(server, drift, inventory.template, volumes);
-  if (obstacle) throw refusal(obstacle, 'roll-worker');
+  if (obstacle) throw refusal(obstacle, rollCommand(inventory.pool));
   return unmendedDrift(server, drift, inventory.template).map(
     ({ reason }) => `A rebuild does not mend all the drift of ${name}: ${reason}. A converge replaces it for that.`,
   );

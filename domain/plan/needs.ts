@@ -1,7 +1,9 @@
-// Why a host has to be replaced, rebuilt or rebooted, and which of those it takes.
+// Why a host has to be replaced, rebuilt, upgraded or rebooted, and which of those it takes.
 import prettyMs from 'pretty-ms';
 import type { RunFacts } from '../../contract/activities/converge.ts';
-import { RESTART_METHODS, type RestartMethod } from '../../contract/values.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
+import type { RestartMethod } from '../../contract/values.ts';
+import { isOlder } from '../control-plane/upgrade.ts';
 import { rebootedAt } from '../host/boot.ts';
 import { templateMismatches } from '../host/drift.ts';
 import { installedAt, isAhead, isJoining } from '../host/hosts.ts';
@@ -10,8 +12,11 @@ import { awaitsRestart } from '../pool/restart.ts';
 import type { PoolInventory, PresentHost } from './inventory.ts';
 import type { PlanInput } from './types.ts';
 
+/** A replacement does what a rebuild does, and a rebuild all the rest. A host that needs the last two gets both in turn. */
+const BY_STRENGTH = ['replace', 'rebuild', 'upgrade', 'reboot'] as const;
+
 export interface Need {
-  by: RestartMethod;
+  by: RestartMethod | 'upgrade';
   reason: string;
   /** Set for the drift from an image pin that moved by itself. */
   isUnapproved?: boolean;
@@ -47,10 +52,12 @@ function unfinishedRoll({ replacements, template }: PoolInventory, host: Present
 }
 
 export function needsOf(inventory: PoolInventory, host: PresentHost, run: RunFacts): Need[] {
-  const { pool, state } = inventory;
+  const { pool, state, template } = inventory;
   const { restart } = state;
-  const drift = host.drift.map(({ field, reason }) => ({
-    by: pool.rollout.strategy,
+  // k3s's upgrade refuses an older version.
+  const isUpgrade = template.upgrade === 'in-place' && isOlder(host.node?.kubeletVersion, template.k3sVersion);
+  const drift = host.drift.map(({ field, reason }): Need => ({
+    by: field === 'k3s' && isUpgrade ? 'upgrade' : pool.rollout.strategy,
     reason,
     isUnapproved: field === 'image' && state.pins[host.server.architecture]?.approved === false,
   }));
@@ -62,24 +69,26 @@ export function needsOf(inventory: PoolInventory, host: PresentHost, run: RunFac
       : []),
     ...unfinishedRoll(inventory, host),
   ];
-  // A reboot must not become a replacement through a pin that nobody has approved.
+  // A reboot or an upgrade must not become a replacement through a pin that nobody has approved.
   const approved = all.filter(({ isUnapproved }) => !isUnapproved);
-  return approved.length > 0 && approved.every(({ by }) => by === 'reboot') ? approved : all;
+  return approved.length > 0 && approved.every(({ by }) => by === 'reboot' || by === 'upgrade') ? approved : all;
 }
 
-/** The one step that meets all the needs: a replacement does what a rebuild does, and a rebuild what a reboot does. */
+/** The one step that meets the most needs. */
 export function strongestNeed(
   inventory: PoolInventory,
   host: PresentHost,
   { run, observation }: PlanInput,
 ): Need | undefined {
   const needs = needsOf(inventory, host, run);
-  const by = RESTART_METHODS.find((method) => needs.some((need) => need.by === method));
+  const by = BY_STRENGTH.find((method) => needs.some((need) => need.by === method));
   const reason = needs.map((need) => need.reason).join('; ');
   if (by !== 'rebuild') return by && { by, reason };
 
   const { server, drift } = host;
+  const isOnlyMember = isControlPlanePool(inventory.pool) && inventory.countedHosts.length === 1;
   const obstacle =
+    (isOnlyMember ? 'it is the only etcd member' : undefined) ??
     unmendedDrift(server, drift, inventory.template)[0]?.reason ??
     whyNotRebuildable(server, drift, inventory.template, observation.volumes);
   if (obstacle === undefined) return { by, reason };

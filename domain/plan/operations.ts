@@ -1,12 +1,14 @@
-// Reboots and rebuilds in a plan: which can begin, and what becomes of one that a run has left unfinished.
+// Reboots, rebuilds and upgrades in a plan: which can begin, and what becomes of one that a run has left unfinished.
 import type { HostStep, PlannedStep, StepOf } from '../../contract/activities/converge.ts';
 import type { Problem } from '../../contract/failures.ts';
 import type { Hold } from '../../contract/results.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
+import type { Pool } from '../../contract/spec/pool.ts';
 import { isInPlace } from '../../contract/steps.ts';
 import { ANNOTATION } from '../../contract/stored/annotations.ts';
 import type { Operation } from '../../contract/stored/lock.ts';
 import { isoTime } from '../../contract/text/words.ts';
-import type { InPlaceOperation } from '../../contract/values.ts';
+import { type InPlaceOperation, keepsDisk } from '../../contract/values.ts';
 import { isObsolete, isRebuilt } from '../host/rebuild.ts';
 import type { PoolInventory, PresentHost } from './inventory.ts';
 import type { Removal } from './load.ts';
@@ -26,6 +28,14 @@ export function hasIgnoredReboot({ lock, healthy, node }: PresentHost): boolean 
   return operation?.is === 'reboot' && operation.isIgnored === true && healthy && node?.bootId === operation.bootId;
 }
 
+export function rollCommand(pool: Pool): string {
+  return isControlPlanePool(pool) ? 'roll-control-plane' : 'roll-worker';
+}
+
+export function forcedRoll(pool: Pool, host: string): string {
+  return `\`fleetwright ${rollCommand(pool)} ${host} --force\``;
+}
+
 /** A host that has not come back is not waited for again and again: each wait would keep repairs waiting too. */
 export function finishingBlocker(inventory: PoolInventory, host: PresentHost, input: PlanInput): Hold | undefined {
   const { server, node, lock, healthy } = host;
@@ -33,19 +43,22 @@ export function finishingBlocker(inventory: PoolInventory, host: PresentHost, in
   if (!operation || healthy || input.run.brakes === 'released' || !isOverdue(operation, input)) return undefined;
   if (operation.is === 'rebuild' && (!isRebuilt(server, operation) || isObsolete(server, node, inventory.template)))
     return undefined;
-  const cure =
-    operation.is === 'reboot'
-      ? 'stays cordoned. Repair it'
-      : `is out of service. Correct the spec, try again with ${APPROVE}`;
+  const cure = keepsDisk(operation.is)
+    ? 'stays cordoned. Repair it'
+    : `is out of service. Correct the spec, try again with ${APPROVE}`;
   return {
     type: 'NodeNotReady',
-    message: `It has not come back from the ${operation.is} that began at ${isoTime(operation.at)}, and ${cure}, or replace it with \`fleetwright roll-worker ${host.name} --force\`.`,
+    message: `It has not come back from the ${operation.is} that began at ${isoTime(operation.at)}, and ${cure}, or replace it with ${forcedRoll(inventory.pool, host.name)}.`,
   };
 }
 
-/** Of what blocks a pool's creates, only a lack of stock is nothing to a rebuild. */
-export function rebuildBlocker(createsBlocked: Problem | undefined): Problem | undefined {
-  return createsBlocked?.type === 'NoCapacity' ? undefined : createsBlocked;
+/** Of what blocks a pool's creates, a lack of stock is nothing to a rebuild, and an upgrade needs no image either. */
+export function operationBlocker(
+  operation: InPlaceOperation,
+  createsBlocked: Problem | undefined,
+): Problem | undefined {
+  if (operation === 'reboot' || createsBlocked?.type === 'NoCapacity') return undefined;
+  return operation === 'upgrade' && createsBlocked?.type === 'ImageResolutionFailed' ? undefined : createsBlocked;
 }
 
 function isBeginning(step: PlannedStep): step is StepOf<InPlaceOperation> {

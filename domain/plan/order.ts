@@ -1,10 +1,13 @@
 // Which pool's rollout may go on: each waits for its own canary, and for the pools before it in `rollout.order`.
 import type { PlannedStep, SoakRequest } from '../../contract/activities/converge.ts';
-import { grouped } from '../../contract/collections.ts';
+import { grouped, own } from '../../contract/collections.ts';
 import type { Hold } from '../../contract/results.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
+import type { Spec } from '../../contract/spec/spec.ts';
 import { isRolloutStep } from '../../contract/steps.ts';
 import type { RolloutState } from '../../contract/stored/record.ts';
 import { templateDigest } from '../host/drift.ts';
+import { isControlPlaneBehind } from './control-plane.ts';
 import type { PoolInventory } from './inventory.ts';
 import { judgeCanary, soakBlocker, soakOf } from './soak.ts';
 import type { Facts } from './types.ts';
@@ -20,13 +23,20 @@ export interface RolloutOrder {
   soaksFor(pools: readonly string[]): SoakRequest | undefined;
 }
 
+/** The control plane comes first, then the pools of `rollout.order`, and then the rest together. */
+export function rankIn({ rollout, pools }: Spec): (pool: string) => number {
+  const order = rollout?.order ?? [];
+  return (pool) =>
+    isControlPlanePool(own(pools, pool)) ? -1 : order.includes(pool) ? order.indexOf(pool) : order.length;
+}
+
 export function rolloutOrder(
   inventories: readonly PoolInventory[],
   steps: readonly PlannedStep[],
-  { spec, now }: Facts,
+  facts: Facts,
 ): RolloutOrder {
-  const order = spec.rollout?.order ?? [];
-  const rank = (pool: string): number => (order.includes(pool) ? order.indexOf(pool) : order.length);
+  const { spec, now } = facts;
+  const rank = rankIn(spec);
   const left = grouped(steps.filter(isRolloutStep), ({ pool }) => pool);
 
   function stateNow(inventory: PoolInventory): RolloutState | undefined {
@@ -52,6 +62,11 @@ export function rolloutOrder(
     const { name, unknownHosts } = inventory;
     const bySoak = soakBlocker(inventory, rollouts.get(name));
     if (bySoak) return [bySoak];
+    // Only an upgrade makes the pools wait for the control plane, or one that cannot be changed would stop them all.
+    if (isControlPlanePool(inventory.pool)) {
+      const message = `It waits for the control plane to run k3s ${spec.k3s.version}.`;
+      return name !== pool && isControlPlaneBehind(facts) ? [{ type: 'Deferred', message }] : [];
+    }
     const isUnfinished = name !== pool && (left.has(name) || unknownHosts.length > 0);
     return isUnfinished
       ? [{ type: 'Deferred', message: `It waits for pool ${name}, which comes first in rollout.order.` }]

@@ -10,10 +10,11 @@ import { hasMemberReplacement } from '../pool/count.ts';
 import { blockerAcrossPools, blockersIn } from './blockers.ts';
 import { clusterBrake } from './brakes.ts';
 import { capacitySteps } from './capacity.ts';
+import { controlPlaneProblems, controlPlaneStepWarnings, upgradeBlocker } from './control-plane.ts';
 import { inventoryOf, type PoolInventory, serves, unhealthyIn } from './inventory.ts';
 import { claimLeftovers, poolLeftovers } from './leftovers.ts';
-import { judgeOperations, missingReporters } from './operations.ts';
-import { rolloutOrder } from './order.ts';
+import { forcedRoll, judgeOperations, missingReporters } from './operations.ts';
+import { rankIn, rolloutOrder } from './order.ts';
 import { judgeRemovals } from './surplus.ts';
 import { isProven, MOST_UNPROVEN_HOSTS } from './templates.ts';
 import { hostsOf, isDisruptive, type Plan, type PlanInput } from './types.ts';
@@ -21,7 +22,8 @@ import { leasesBlockingNoPool } from './unreadable-leases.ts';
 import { upkeepSteps } from './upkeep.ts';
 
 export function inventoriesOf(input: PlanInput): PoolInventory[] {
-  const pools = Object.entries(input.spec.pools).sort(([a], [b]) => (a < b ? -1 : 1));
+  const rank = rankIn(input.spec);
+  const pools = Object.entries(input.spec.pools).sort(([a], [b]) => rank(a) - rank(b) || (a < b ? -1 : 1));
   return pools.map(([name, pool]) => inventoryOf(name, pool, input));
 }
 
@@ -40,8 +42,14 @@ export function plan(input: PlanInput): Plan {
       };
     });
   const stuckAdds = pools.flatMap(({ capacity }) => capacity).filter((step) => step.action === 'add' && step.held);
+  const onFailedUpgrade = upgradeBlocker(inventories, input);
   const judged = (step: PlannedStep): PlannedStep =>
-    withBlocker(step, step.held ?? blockerAcrossPools(step, unknownHost, stuckAdds, input));
+    withBlocker(
+      step,
+      step.held ??
+        blockerAcrossPools(step, unknownHost, stuckAdds, input) ??
+        (isRolloutStep(step) && step.urgency === 'voluntary' ? onFailedUpgrade(step) : undefined),
+    );
 
   const isDue = (step: PlannedStep): boolean => !judged(step).held;
   const removals = judgeRemovals(
@@ -97,7 +105,9 @@ export function plan(input: PlanInput): Plan {
 }
 
 function withBlocker(step: PlannedStep, held: PlannedStep['held']): PlannedStep {
-  return held ? { ...step, held: { type: held.type, message: held.message } } : step;
+  return held
+    ? { ...step, held: { type: held.type, message: held.message, ...(held.advice && { advice: held.advice }) } }
+    : step;
 }
 
 function countsOf(inventory: PoolInventory): PoolCounts {
@@ -122,12 +132,13 @@ function hostsWithoutPool({ observation, spec }: PlanInput): Problem[] {
   ];
 }
 
-/** A reboot that has yet to begin does nothing for a host that is down. */
+/** A reboot or an upgrade that has yet to begin does nothing for a host that is down. */
 function isMending({ action, urgency }: PlannedStep): boolean {
-  return action !== 'reboot' || urgency !== 'voluntary';
+  return (action !== 'reboot' && action !== 'upgrade') || urgency !== 'voluntary';
 }
 
-function problemsOf(inventory: PoolInventory, steps: readonly PlannedStep[], { observation }: PlanInput): Problem[] {
+function problemsOf(inventory: PoolInventory, steps: readonly PlannedStep[], input: PlanInput): Problem[] {
+  const { observation } = input;
   const going = new Set(
     steps
       .filter((step) => isDisruptive(step) && isMending(step) && step.held?.type !== 'Deferred')
@@ -137,12 +148,21 @@ function problemsOf(inventory: PoolInventory, steps: readonly PlannedStep[], { o
   const names = [...new Set(down.map((host) => host.name))].filter((name) => !going.has(name));
   const advice = inventory.pool.repair
     ? 'repair will replace what stays down'
-    : 'run `fleetwright roll-worker NODE --force`, or set `repair`';
+    : `run ${forcedRoll(inventory.pool, 'NODE')}, or set \`repair\``;
   const blocked = inventory.desired > 0 ? observation.createsBlocked.get(inventory.name) : undefined;
   return [
     ...inventory.unreadableLeases,
     ...inventory.unknownHosts,
-    ...(blocked ? [{ type: blocked.type, message: `Pool ${inventory.name}: ${blocked.message}` }] : []),
+    ...(blocked
+      ? [
+          {
+            type: blocked.type,
+            message: `Pool ${inventory.name}: ${blocked.message}`,
+            ...(blocked.advice && { advice: blocked.advice }),
+          },
+        ]
+      : []),
+    ...controlPlaneProblems(inventory, input),
     ...(names.length > 0
       ? [{ type: 'NodeNotReady', message: `Not ready: ${capped(names)}; ${advice}.` } as const]
       : []),
@@ -166,6 +186,7 @@ function warningsOf(inventory: PoolInventory, steps: readonly PlannedStep[], inp
           `Pool ${inventory.name} has no ready host of its template, so ${MOST_UNPROVEN_HOSTS} of its ${adds} new hosts come first, and the rest only if those get ready.`,
         ]
       : []),
+    ...controlPlaneStepWarnings(inventory, steps, input),
     ...missingReporters(inventory),
     ...poolLeftovers(inventory, input),
   ];

@@ -2,7 +2,8 @@
 import prettyMs from 'pretty-ms';
 import type { PlannedStep, Urgency } from '../../contract/activities/converge.ts';
 import { byName } from '../../contract/collections.ts';
-import type { InPlaceOperation } from '../../contract/values.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
+import { type InPlaceOperation, keepsDisk } from '../../contract/values.ts';
 import { isAhead, isCordonedByOthers, isJoining } from '../host/hosts.ts';
 import { preferredLocations } from '../pool/placement.ts';
 import { takeBackStep, whyTakenBack } from './ahead.ts';
@@ -17,14 +18,14 @@ function downFor(inventory: PoolInventory): string {
   return `it has been down for over ${prettyMs(inventory.pool.repair?.after ?? 0)}`;
 }
 
-/** A reboot proves nothing about the template, so it has a canary of its own. */
+/** A reboot or an upgrade proves nothing about the template, so it has a canary of its own. */
 function inPlaceStep(
   inventory: PoolInventory,
   host: PresentHost,
   action: InPlaceOperation,
   why: { urgency: Urgency; reason: string },
 ): PlannedStep {
-  const canary = action === 'reboot' ? `${canaryOf(inventory)}:reboot` : canaryOf(inventory);
+  const canary = keepsDisk(action) ? `${canaryOf(inventory)}:${action}` : canaryOf(inventory);
   return { id: `${action}:${host.name}`, action, pool: inventory.name, host: host.name, canary, ...why };
 }
 
@@ -63,7 +64,11 @@ export function rolloutSteps(
     const operation = host.lock?.journal.operation;
     if (paired && !isJoining(paired.server) && isDueForRepair(paired, inventory.pool, input.now))
       return [removal(inventory, paired, 'lost', `it was to replace ${host.name}, but ${downFor(inventory)}`)];
-    if (isDueForRepair(host, inventory.pool, input.now) && (!operation || isOverdue(operation, input)))
+    const isDue = isDueForRepair(host, inventory.pool, input.now) && (!operation || isOverdue(operation, input));
+    // etcd takes no new member while one is dead, so all but the last are removed first.
+    if (isDue && staying.some((other) => other !== host && other.member?.fault && isControlPlanePool(inventory.pool)))
+      return [removal(inventory, host, 'lost', downFor(inventory))];
+    if (isDue)
       return [
         replaceStep(host, paired, { urgency: 'lost', reason: downFor(inventory), repairs: failedRepairs(host) + 1 }),
       ];

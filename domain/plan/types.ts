@@ -4,6 +4,9 @@ import type { Freeze, PoolCounts, Step } from '../../contract/results.ts';
 import type { Spec } from '../../contract/spec/spec.ts';
 import type { Holder, Journal } from '../../contract/stored/lock.ts';
 import type { PoolState, RolloutState } from '../../contract/stored/record.ts';
+import type { Access } from '../control-plane/access.ts';
+import type { Member } from '../control-plane/members.ts';
+import type { Quorum } from '../control-plane/quorum.ts';
 import type { Host, Identity } from '../host/hosts.ts';
 import type { PlacementGroup, Volume } from '../objects/cloud.ts';
 import type { Node, Pod } from '../objects/kubernetes.ts';
@@ -27,11 +30,20 @@ export interface JoinToken {
   expires: number;
 }
 
+export type EtcdLookup = { is: 'known'; members: Member[] } | { is: 'unknown'; problem: Problem };
+
+export interface ControlPlaneFacts extends Pick<Quorum, 'outOfService'> {
+  etcd: EtcdLookup;
+  access: Access;
+}
+
 export interface Observation {
   identity: Identity;
   hosts: readonly Host[];
   /** Nodes in no pool, the control plane's among them. */
   otherNodes?: readonly Node[];
+  /** Only for a spec with `controlPlane`. */
+  controlPlane?: ControlPlaneFacts | undefined;
   leftovers?: Leftovers;
   locks: readonly HostLock[];
   unreadableLeases?: readonly UnreadableLease[];
@@ -93,7 +105,7 @@ export function isDestructive(step: Step): boolean {
 
 /** Whether the step drains a host. */
 export function isDisruptive(step: Step): boolean {
-  return isDestructive(step) || step.action === 'reboot';
+  return isDestructive(step) || step.action === 'reboot' || step.action === 'upgrade';
 }
 
 export function hostsOf(step: PlannedStep): string[] {

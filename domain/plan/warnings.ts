@@ -1,9 +1,13 @@
 // Warnings about a plan that is valid, and may still not be what the operator meant.
 import type { PlannedStep } from '../../contract/activities/converge.ts';
+import { own } from '../../contract/collections.ts';
 import type { SpecChange } from '../../contract/results.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
+import type { Spec } from '../../contract/spec/spec.ts';
 import { capped, counted } from '../../contract/text/words.ts';
 import { AUTOSCALER_LABEL } from '../adoption/candidates.ts';
 import { compareVersions } from '../bootstrap/k3s-version.ts';
+import { controlPlaneNodes } from '../control-plane/members.ts';
 import { driftOf } from '../host/drift.ts';
 import { isAlive, isControlPlane } from '../host/hosts.ts';
 import type { Node } from '../objects/kubernetes.ts';
@@ -11,8 +15,8 @@ import type { PoolInventory, PresentHost } from './inventory.ts';
 import { inventoriesOf } from './planner.ts';
 import type { PlanInput } from './types.ts';
 
-export function controlPlaneWarnings(nodes: readonly Node[]): string[] {
-  const members = nodes.filter(isControlPlane);
+export function controlPlaneWarnings({ spec, nodes }: { spec: Spec; nodes: readonly Node[] }): string[] {
+  const members = spec.controlPlane ? [] : controlPlaneNodes(nodes);
   const down = members.filter((node) => !isAlive(node)).map(({ name }) => name);
   if (down.length === 0) return [];
   const share = `${members.length - down.length} of ${members.length} are ready`;
@@ -56,7 +60,11 @@ function renewalWarning(
   const drifted = hostsTakenBy(action, inventory, steps).filter(({ drift }) => drift.length > 0);
   const drift = drifted.flatMap((host) => host.drift);
   const edited = [...new Set(drift.flatMap(({ field }) => FIELDS_OF[field]))]
-    .map((field) => (field.includes('.') ? field : `pools.${inventory.name}.${field}`))
+    .map((field) =>
+      field.includes('.')
+        ? field
+        : `${isControlPlanePool(inventory.pool) ? 'controlPlane' : `pools.${inventory.name}`}.${field}`,
+    )
     .filter((field) => changes.some((change) => `${change.field}.`.startsWith(`${field}.`)));
   if (edited.length > 0) {
     const why = edited.includes('hetzner.sshKeys') ? ' Hetzner sets SSH keys only when it creates a server.' : '';
@@ -107,8 +115,14 @@ function downgradeWarning(
   ];
 }
 
-function duplicateWarning(steps: readonly PlannedStep[], { observation }: PlanInput, nodes: readonly Node[]): string[] {
-  const added = steps.filter(({ action, host }) => action === 'add' && host === undefined).length;
+function duplicateWarning(
+  steps: readonly PlannedStep[],
+  { spec, observation }: PlanInput,
+  nodes: readonly Node[],
+): string[] {
+  const added = steps.filter(
+    ({ action, host, pool }) => action === 'add' && host === undefined && !isControlPlanePool(own(spec.pools, pool)),
+  ).length;
   const ours = new Set(observation.hosts.flatMap(({ name, node }) => [name, node?.name]));
   const unadopted = nodes
     .filter((node) => !ours.has(node.name) && !isControlPlane(node) && !(AUTOSCALER_LABEL in node.labels))

@@ -1,10 +1,13 @@
 // How many hosts a pool should have, and which of its hosts count towards that.
 import { own } from '../../contract/collections.ts';
+import { Failure } from '../../contract/failures.ts';
 import type { Overwrite } from '../../contract/results.ts';
+import { CONTROL_PLANE_COUNTS, COUNT_HELP, isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { Counts } from '../../contract/spec/limits.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import type { Journal } from '../../contract/stored/lock.ts';
 import type { ClusterRecord, PoolState } from '../../contract/stored/record.ts';
+import { counted } from '../../contract/text/words.ts';
 import { isJoining, replacedId } from '../host/hosts.ts';
 import type { Server } from '../objects/cloud.ts';
 import { poolNamed, specOf, stateOf, withState } from './record.ts';
@@ -34,7 +37,10 @@ const SCALED = 'scale:';
  * from those of an earlier `scale`.
  */
 export function withCount(record: ClusterRecord, pool: string, count: number, at: number): ClusterRecord {
-  const change = count - poolNamed(record, pool).count;
+  const settings = poolNamed(record, pool);
+  if (isControlPlanePool(settings) && !CONTROL_PLANE_COUNTS.some((each) => each === count))
+    throw new Failure('InvalidInput', `The control plane cannot have ${counted(count, 'host')}; ${COUNT_HELP}.`);
+  const change = count - settings.count;
   const keys = Array.from({ length: Math.abs(change) }, (_, index) => `${SCALED}${at.toString(36)}:${index}`);
   return withState(record, pool, () => ({ added: change > 0 ? keys : [], removed: change < 0 ? keys : [] }));
 }

@@ -6,10 +6,14 @@ import { hostName } from '../../contract/stored/names.ts';
 import { didYouMean } from '../../contract/text/near-match.ts';
 import { isChangedByController } from '../adoption/traits.ts';
 import type { UserDataInput } from '../bootstrap/input.ts';
-import { joinVersion } from '../bootstrap/k3s-version.ts';
 import { renderUserData } from '../bootstrap/user-data.ts';
+import { installVersion } from '../control-plane/upgrade.ts';
 import type { Network, ServerType } from '../objects/cloud.ts';
+import type { Node } from '../objects/kubernetes.ts';
 import { unknownTypes } from './server-types.ts';
+
+/** Somewhat more than the certificate that k3s makes. */
+const CA_BYTES = 700;
 
 export interface Project {
   network: Network;
@@ -56,9 +60,10 @@ export function checkUserData(
   } = {},
 ): void {
   renderUserData({
-    spec,
+    spec: spec.k3s.server ? spec : { ...spec, k3s: { ...spec.k3s, server: 'https://192.168.100.100:6443' } },
     poolName,
     pool,
+    ca: 'x'.repeat(CA_BYTES),
     host: hostName(spec.name, poolName, ''),
     k3sVersion: known.k3sVersion ?? 'v1.100.100+k3s10',
     token: `K10${'f'.repeat(64)}::node:${known.agentToken ?? 'x'.repeat(23)}`,
@@ -79,13 +84,14 @@ export function bootstrapFault(
   pool: Pool,
   known: Pick<UserDataInput, 'secretFiles' | 'ipFamilies'> & {
     apiServerVersion: string;
+    nodes?: readonly Node[];
     agentToken: string | undefined;
   },
 ): Problem | undefined {
   try {
     checkUserData(spec, poolName, pool, {
       ...known,
-      k3sVersion: joinVersion(spec.k3s.version, known.apiServerVersion),
+      k3sVersion: installVersion(spec, pool, { nodes: [], ...known }),
     });
     return undefined;
   } catch (error) {

@@ -1,5 +1,6 @@
 // Where a new server goes, and what it falls back to.
 import { Failure } from '../../contract/failures.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import type { Journal } from '../../contract/stored/lock.ts';
 import { type Architecture, ARCHITECTURES, type ImageIds } from '../../contract/values.ts';
@@ -17,7 +18,10 @@ export function architecturesOf(pool: Pool, types: readonly ServerType[]): Archi
 export function preferredLocations(pool: Pool, occupied: readonly string[], stay?: string): string[] {
   const hostsIn = (location: string): number => occupied.filter((each) => each === location).length;
   const emptiest = pool.locations.toSorted((a, b) => hostsIn(a) - hostsIn(b)).slice(0, 1);
-  const first = stay !== undefined && pool.locations.includes(stay) ? [stay] : emptiest;
+  // `occupied` counts the host that goes. A member's replacement moves if that spreads etcd better.
+  const isCrowded = (location: string): boolean =>
+    isControlPlanePool(pool) && emptiest.some((each) => hostsIn(location) - 1 > hostsIn(each));
+  const first = stay !== undefined && pool.locations.includes(stay) && !isCrowded(stay) ? [stay] : emptiest;
   return [...new Set([...first, ...pool.locations])];
 }
 

@@ -1,11 +1,13 @@
 // Reading and changing the record, as values.
 import { own } from '../../contract/collections.ts';
 import { Failure } from '../../contract/failures.ts';
+import { CONTROL_PLANE } from '../../contract/names.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
-import { parseSpec, type Spec, type WrittenPool } from '../../contract/spec/spec.ts';
+import { parseSpec, type Spec, withControlPlanePool, type WrittenPool } from '../../contract/spec/spec.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { type ClusterRecord, type PoolState, poolStateSchema, RECORD_FORMAT } from '../../contract/stored/record.ts';
 import { didYouMean } from '../../contract/text/near-match.ts';
+import { hasControlPlaneRole } from '../host/hosts.ts';
 import type { Server } from '../objects/cloud.ts';
 import { renamedAfter, withCurrentPool, withNewNames } from './rename.ts';
 
@@ -15,23 +17,33 @@ function writtenPools(record: ClusterRecord): StoredSpec['pools'] {
   return { ...record.retired, ...record.spec.pools };
 }
 
-/** The stored spec, with retired pools at a count of zero. */
+/** The stored spec, with its control plane as a pool, and retired pools at a count of zero. */
 export function specOf(record: ClusterRecord): Spec {
   const spec = parseSpec(record.spec);
   const retired = parseSpec({ ...record.spec, pools: record.retired }).pools;
-  return { ...spec, pools: { ...retired, ...spec.pools } };
+  return withControlPlanePool({ ...spec, pools: { ...retired, ...spec.pools } });
+}
+
+function isControlPlaneOf(spec: StoredSpec, pool: string): boolean {
+  return pool === CONTROL_PLANE && spec.controlPlane !== undefined;
+}
+
+/** Those of a spec as written, its control plane among them. */
+export function poolNamesOf(spec: StoredSpec): string[] {
+  return [...(spec.controlPlane === undefined ? [] : [CONTROL_PLANE]), ...Object.keys(spec.pools)];
 }
 
 /** The spec as written, with one pool only. */
 export function writtenSpecFor(record: ClusterRecord, pool: string): StoredSpec {
+  if (isControlPlaneOf(record.spec, pool)) return { ...record.spec, pools: {} };
   return { ...record.spec, pools: { [pool]: own(writtenPools(record), pool) ?? {} } };
 }
 
 /** For a pool that an operator names. */
 export function poolNamed(record: ClusterRecord, name: string): Pool {
-  const pool = own(parseSpec(record.spec).pools, name);
+  const pool = own(withControlPlanePool(parseSpec(record.spec)).pools, name);
   if (pool) return pool;
-  const names = Object.keys(record.spec.pools);
+  const names = poolNamesOf(record.spec);
   throw new Failure(
     'InvalidInput',
     `The stored spec has no pool ${name}, only: ${names.join(', ')}.${didYouMean(name, names)}`,
@@ -62,15 +74,20 @@ export function withSpec(
   const retired: ClusterRecord['retired'] = {};
   for (const server of servers) {
     const pool = withCurrentPool({ renamed }, server).labels[LABEL.pool];
-    if (pool === undefined || own(applied.written.pools, pool)) continue;
+    // A spec that drops `controlPlane` leaves those hosts as they are.
+    if (pool === undefined || poolNamesOf(applied.written).includes(pool) || hasControlPlaneRole(server)) continue;
     retired[pool] = { ...((previous && own(writtenPools(previous), pool)) ?? poolLike(server)), count: 0 };
   }
-  const pools = Object.keys({ ...retired, ...applied.written.pools }).map(
+  const pools = [...Object.keys(retired), ...poolNamesOf(applied.written)].map(
     (pool) => [pool, { ...stateOf(previous, pool), added: [], removed: [], backoff: {} }] as [string, PoolState],
   );
   const { cluster, networkId, written } = applied;
   const format = RECORD_FORMAT.latest;
   return { ...previous, format, cluster, networkId, spec: written, retired, renamed, pools: Object.fromEntries(pools) };
+}
+
+export function withVersion(record: ClusterRecord, version: string): ClusterRecord {
+  return { ...record, spec: { ...record.spec, k3s: { ...(record.spec.k3s as object), version } } };
 }
 
 function poolLike(server: Server): WrittenPool {

@@ -7,7 +7,7 @@ import type { ClusterRecord } from '../../contract/stored/record.ts';
 import type { Revision } from '../../contract/stored/revisions.ts';
 import { ARCHITECTURES } from '../../contract/values.ts';
 import { pinnedIds } from './images.ts';
-import { specOf, stateOf, withState } from './record.ts';
+import { poolNamesOf, specOf, stateOf, withState } from './record.ts';
 import { renamesIn } from './rename.ts';
 
 const MOST_REVISIONS = 30;
@@ -18,7 +18,7 @@ const MOST_REPORTED_CHANGES = 25;
 type Content = Pick<Revision, 'spec' | 'pins'>;
 
 function contentOf(record: ClusterRecord): Content {
-  const pins = Object.keys(record.spec.pools).map((pool) => [pool, pinnedIds(stateOf(record, pool).pins)] as const);
+  const pins = poolNamesOf(record.spec).map((pool) => [pool, pinnedIds(stateOf(record, pool).pins)] as const);
   return { spec: record.spec, pins: Object.fromEntries(pins) };
 }
 
@@ -115,7 +115,7 @@ export function withRevisionState(record: ClusterRecord, before: ClusterRecord, 
     });
     return withState(each, pool, (state) => ({
       pins: { ...state.pins, ...Object.fromEntries(restored) },
-      ...(own(record.spec.pools, pool) && own(counts, pool)?.count === count && { added, removed }),
+      ...(poolNamesOf(record.spec).includes(pool) && own(counts, pool)?.count === count && { added, removed }),
     }));
   }, record);
 }

@@ -3,6 +3,7 @@ import type { Scope } from '../../http/request.ts';
 import { SharedReads } from '../../http/sharing.ts';
 import type { Provider, ProviderConnection } from '../provider.ts';
 import { Api, type Session } from './api.ts';
+import { diskImagesApi } from './disk-images.ts';
 import { loadBalancersApi } from './load-balancers.ts';
 import { placementGroupsApi } from './placement-groups.ts';
 import { actionLoader, pollDelays, serverLoader } from './polls.ts';
@@ -34,6 +35,7 @@ export class HetznerConnection implements ProviderConnection {
       volumes: volumesApi(api),
       placementGroups: placementGroupsApi(api),
       loadBalancers: loadBalancersApi(api),
+      diskImages: diskImagesApi(api),
       project: projectApi(api),
       awaitRateLimit: () => this.transport.awaitRateLimit(scope),
       pollDelays: () => pollDelays(this.transport),

@@ -47,6 +47,8 @@ export function serversApi(api: Api): Servers {
       return servers;
     },
 
+    withLabels: (labels) => api.list('servers', { label_selector: selectorOf(labels), sort: 'id' }, wire.server),
+
     idOf({ providerId = '' }) {
       const id = /^hcloud:\/\/(\d+)$/.exec(providerId)?.[1];
       return id === undefined ? undefined : Number(id);

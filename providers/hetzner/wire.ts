@@ -192,13 +192,17 @@ export const loadBalancer: z.ZodType<LoadBalancer> = z
   .object({
     ...named.shape,
     labels,
+    private_net: z.array(z.object({ network: z.number(), ip: z.string() })),
+    services: z.array(z.object({ listen_port: z.number(), destination_port: z.number() })),
     targets: z.array(
       serverTarget.extend({ label_selector: selector.nullish(), targets: z.array(serverTarget).nullish() }),
     ),
   })
-  .transform(({ id, name, labels, targets }) => ({
+  .transform(({ id, name, labels, private_net, services, targets }) => ({
     id,
     name,
+    privateNets: private_net,
+    services: services.map((each) => ({ port: each.listen_port, targetPort: each.destination_port })),
     forService: 'hcloud-ccm/service-uid' in labels,
     selectors: targets.flatMap((target) => target.label_selector ?? []),
     serverTargets: targets.flatMap(({ server, use_private_ip }) => {

@@ -11,6 +11,8 @@ const REASONS: Partial<Record<Phase, string>> = {
   draining: 'Draining',
   'shutting-down': 'ShuttingDown',
   deleting: 'Deleting',
+  'leaving-etcd': 'LeavingEtcd',
+  upgrading: 'Upgrading',
   rebooting: 'Rebooting',
   rebuilding: 'Rebuilding',
   'awaiting-return': 'AwaitingReady',

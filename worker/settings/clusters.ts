@@ -34,6 +34,7 @@ const clustersFile = z.strictObject({
         kubeconfig: text.optional(),
         context: text.optional(),
         agentTokenFile: text.optional(),
+        serverTokenFile: text.optional(),
         secretFiles: z.record(pathOnHost, text).default({}),
       }),
     )
@@ -54,6 +55,7 @@ export function clusterFromEnv(env: NodeJS.ProcessEnv): ClusterSettings {
     hcloudEndpoint: endpointOf(env),
     kubeconfig: env.KUBECONFIG || undefined,
     agentToken: secretVariable(env, 'FLEETWRIGHT_AGENT_TOKEN'),
+    serverToken: secretVariable(env, 'FLEETWRIGHT_SERVER_TOKEN'),
     secretFiles: variable(env, 'FLEETWRIGHT_SECRET_FILES', secretFileList).map(([path, local]) => ({
       path,
       content: readText(local, `FLEETWRIGHT_SECRET_FILES, for ${path},`),
@@ -81,6 +83,7 @@ export function clustersFromFile(env: NodeJS.ProcessEnv, file: string): ClusterS
       kubeconfig: entry.kubeconfig ? beside(entry.kubeconfig) : env.KUBECONFIG || undefined,
       context: entry.context,
       agentToken: entry.agentTokenFile && secretInFile(beside(entry.agentTokenFile), source('agentTokenFile')),
+      serverToken: entry.serverTokenFile && secretInFile(beside(entry.serverTokenFile), source('serverTokenFile')),
       secretFiles: Object.entries(entry.secretFiles).map(([path, local]) => ({
         path,
         content: readText(beside(local), source(`secretFiles.${path}`)),

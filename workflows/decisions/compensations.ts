@@ -10,6 +10,12 @@ export type Compensation =
   | { do: 'fail'; problem: Problem };
 
 export function compensations(name: string, host: InterruptedHost, cause: CompensationCause): Compensation[] {
+  // A server that runs on after its removal from etcd would join again.
+  const removal: Compensation[] = host.etcd === 'leaving' ? [{ do: 'finishMemberRemoval' }] : [];
+  return [...removal, ...byStage(name, host, cause)];
+}
+
+function byStage(name: string, host: InterruptedHost, cause: CompensationCause): Compensation[] {
   const { server, node } = host;
   if (node.is === 'unknown') return [{ do: 'fail', problem: node.problem }];
   if (server.is === 'unknown') return [{ do: 'fail', problem: server.problem }];
@@ -31,7 +37,11 @@ export function compensations(name: string, host: InterruptedHost, cause: Compen
     case 'deleting':
       return server.is === 'absent'
         ? [{ do: 'finishDeletion' }]
-        : [warn(`Server ${name} is drained but still exists. The next converge finishes its deletion.`)];
+        : [
+            warn(
+              `Server ${name} ${host.etcd ? 'cannot return to etcd' : 'is drained'} but still exists. The next converge finishes its deletion.`,
+            ),
+          ];
   }
 }
 
@@ -67,7 +77,7 @@ function returnToService(name: string, host: InterruptedHost, cause: Compensatio
 
   const uncordons = cordon === 'ours' || cordon === 'fenced';
   const steps: (Compensation | false | undefined)[] = [
-    isOff && { do: 'powerOn' },
+    isOff && !host.etcd && { do: 'powerOn' },
     uncordons &&
       cause === 'closed-run' &&
       lastHookJob &&

@@ -18,7 +18,7 @@ export interface HostStates {
 }
 
 /** An operator can mend these while the run waits. */
-const GATE_FAILURES: FailureType[] = ['NodeNotReady', 'NoCapacity', 'ClusterUnhealthy', 'DrainBlocked'];
+const GATE_FAILURES: FailureType[] = ['NodeNotReady', 'NoCapacity', 'ClusterUnhealthy', 'DrainBlocked', 'QuorumAtRisk'];
 
 function isAtGate(host: HostState | undefined): boolean {
   return host?.readiness === 'waiting' || host?.readiness === 'failed';

@@ -16,6 +16,10 @@ export type RetireStep =
    * drain cordons it again, or fails if a person lifted the cordon.
    */
   | { do: 'repeat-if-uncordoned'; steps: RetireStep[] }
+  | { do: 'leave-load-balancers' }
+  /** It also powers the server off. */
+  | { do: 'leave-etcd'; pods: 'drained' | 'any' }
+  | { do: 'keep-snapshots' }
   | { do: 'delete-server' }
   | { do: 'delete-leftovers' };
 
@@ -25,6 +29,8 @@ export const GATE_TIMES: Record<GateStage, string> = {
   delete: 'before the deletion',
 };
 
+const LEAVE_ETCD: RetireStep = { do: 'leave-etcd', pods: 'any' };
+
 function ifUnknown({ server, node }: PreflightResult): RetireStep[] | undefined {
   const unknown = [node, server].find((lookup) => lookup.is === 'unknown');
   return unknown && [{ do: 'fail', problem: unknown.problem }];
@@ -33,20 +39,29 @@ function ifUnknown({ server, node }: PreflightResult): RetireStep[] | undefined 
 /** What is done to the old host before its replacement is provisioned. `retireSteps` follows once that is ready. */
 export function stepsBeforeReplacement(preflight: PreflightResult): RetireStep[] {
   // A dead host's pods can move at once. One that is alive is not touched until its replacement is ready.
-  return ifUnknown(preflight) ?? (preflight.fence === 'now' ? [{ do: 'fence' }] : []);
+  const { fence, server, controlPlane } = preflight;
+  // etcd takes no new member while it counts a dead one.
+  const isDeadMember = controlPlane !== undefined && (fence === 'now' || server.is === 'absent');
+  return ifUnknown(preflight) ?? only([fence === 'now' && { do: 'fence' }, isDeadMember && LEAVE_ETCD]);
 }
 
 /** Rule 2: only an `absent` server leads straight to its leftovers, and `unknown` leads nowhere. */
 export function retireSteps(preflight: PreflightResult, gateScope: 'all' | 'data'): RetireStep[] {
-  const { server, node } = preflight;
+  const { server, node, controlPlane } = preflight;
+  const leaveEtcd: RetireStep[] = controlPlane ? [{ do: 'leave-etcd', pods: 'drained' }, { do: 'keep-snapshots' }] : [];
   if (node.is === 'unknown') return [{ do: 'fail', problem: node.problem }];
   switch (server.is) {
     case 'unknown':
       return [{ do: 'fail', problem: server.problem }];
     case 'absent':
-      return [{ do: 'delete-leftovers' }];
+      return only([controlPlane !== undefined && LEAVE_ETCD, { do: 'delete-leftovers' }]);
     case 'present':
-      return [...takeOutOfService(preflight, gateScope), { do: 'delete-server' }, { do: 'delete-leftovers' }];
+      return [
+        ...takeOutOfService(preflight, gateScope),
+        ...leaveEtcd,
+        { do: 'delete-server' },
+        { do: 'delete-leftovers' },
+      ];
   }
 }
 
@@ -57,7 +72,7 @@ export function stepsBeforeOperation(preflight: PreflightResult): RetireStep[] {
 }
 
 function takeOutOfService(preflight: PreflightResult, gateScope: 'all' | 'data'): RetireStep[] {
-  const { node, member, fence, orphanedPods, waitingPods = [] } = preflight;
+  const { node, member, fence, orphanedPods, controlPlane, waitingPods = [] } = preflight;
   const hasNode = node.is === 'present';
   const awaitGates = (before: GateStage): RetireStep => ({
     do: 'await-gates',
@@ -68,6 +83,8 @@ function takeOutOfService(preflight: PreflightResult, gateScope: 'all' | 'data')
   const runHooks = (stage: 'preDrain' | 'preDelete'): RetireStep | false =>
     preflight.hooks.includes(stage) && { do: 'run-hooks', stage };
 
+  const leaveBalancers: RetireStep | false = controlPlane !== undefined &&
+    preflight.inLoadBalancer && { do: 'leave-load-balancers' };
   const drainAndCheck = only([
     (hasNode || orphanedPods) && { do: 'drain', how: fence === 'no' ? 'evict' : 'delete' },
     runHooks('preDelete'),
@@ -77,8 +94,11 @@ function takeOutOfService(preflight: PreflightResult, gateScope: 'all' | 'data')
   return only([
     // A host that is down, or has been fenced, has nothing left to disrupt.
     fence !== 'now' && awaitGates('disrupt'),
+    // A member that is alive leaves etcd before it is fenced, or etcd would count it as dead.
+    ...(controlPlane && fence === 'later' ? [leaveBalancers, LEAVE_ETCD] : []),
     fence !== 'no' && { do: 'fence' },
     { do: 'cordon' },
+    fence === 'no' && leaveBalancers,
     runHooks('preDrain'),
     fence === 'no' && preflight.gates.includes('evict') && awaitGates('evict'),
     { do: 'repeat-if-uncordoned', steps: drainAndCheck },

@@ -19,7 +19,6 @@ import type {
   TrialResult,
 } from '../../contract/results.ts';
 import type { Status } from '../../contract/status.ts';
-import { type Carried, popCarried } from '../converge-cluster.ts';
 import { childRun, takeStep } from '../converge-host.ts';
 import { afterBatch, newRollout } from '../decisions/rollout.ts';
 import { deletionResult, nothingToDelete } from '../delete-host.ts';
@@ -36,6 +35,7 @@ import { abortRun } from '../steps/abort.ts';
 import { Batches } from '../steps/converge-batch.ts';
 import { hasProposal, isEmpty, nextBatch, propose } from '../steps/converge-plan.ts';
 import { reportOf, reportOrFail } from '../steps/converge-report.ts';
+import { type Carried, popCarried } from '../steps/converge.ts';
 import type { Provisioned } from '../steps/join-host.ts';
 import { acquireLocks, consentOf, dryRun, locateHost, locatePool } from '../steps/manual.ts';
 import { retireStatefulSet } from '../steps/retire-statefulset.ts';

@@ -26,6 +26,7 @@ const SUMMARIES: Record<CompensationName, (host: string) => string> = {
   endSurges: (host) => `End the surges made for ${host}`,
   recordInService: (host) => `Record that ${host} is left running`,
   rejoinLoadBalancers: (host) => `Put ${host} back into its load balancers`,
+  finishMemberRemoval: (host) => `See ${host} out of etcd, and off`,
   finishDeletion: (host) => `Delete what is left of ${host}`,
 };
 

@@ -54,7 +54,9 @@ export async function reportOutcome<T>(
     }
     const cause = problemOf(error);
     const details = error instanceof ApplicationFailure ? detailsOf(error) : [];
-    const report = cause.type === 'NotConverged' ? (details[0] as ConvergeReport | undefined) : undefined;
+    const report = ['NotConverged', 'UpgradeFailed'].includes(cause.type)
+      ? (details[0] as ConvergeReport | undefined)
+      : undefined;
     const outcome = failedOutcome(end, cause, report);
     // Refused input has changed nothing, and a converge's report names its own state.
     const state = cause.type === 'InvalidInput' || report ? [] : stateAfterFailure(end);

@@ -27,6 +27,8 @@ const ACTING: Phase[] = [
   'deleting',
   'rebooting',
   'rebuilding',
+  'upgrading',
+  'leaving-etcd',
 ];
 const NODE_LIST = defineSearchAttributeKey(SEARCH_ATTRIBUTES.node, 'KEYWORD_LIST');
 

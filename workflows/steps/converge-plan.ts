@@ -14,8 +14,8 @@ const REPLAN_MS = 5 * 60_000;
 
 /** Whether the input has something to store. */
 export function hasProposal(input: ParsedInput<'converge-cluster'>): boolean {
-  const { spec, undo, scale, restart, cancelRestart, refreshImages, approve, releaseBrakes } = input;
-  return [spec, undo, scale, restart, cancelRestart, refreshImages, approve, releaseBrakes].some(Boolean);
+  const { spec, undo, scale, restart, cancelRestart, upgrade, refreshImages, approve, releaseBrakes } = input;
+  return [spec, undo, scale, restart, cancelRestart, upgrade, refreshImages, approve, releaseBrakes].some(Boolean);
 }
 
 export function isEmpty({ chores: inlineSteps, jobs }: Batch): boolean {
@@ -27,9 +27,9 @@ export async function propose(
   input: ParsedInput<'converge-cluster'>,
   { facts }: Rollout,
 ): Promise<ConvergeReport> {
-  const { spec, undo, scale, restart, cancelRestart } = input;
+  const { spec, undo, scale, restart, cancelRestart, upgrade } = input;
   const { refreshImages, dryRun, overwrite, completePlan, includeSpec, include } = input;
-  const requests = { spec, undo, scale, restart, cancelRestart, message: input.message };
+  const requests = { spec, undo, scale, restart, cancelRestart, upgrade, message: input.message };
   const summary = await run.step(
     'propose',
     { ...requests, refreshImages, dryRun, overwrite, completePlan, includeSpec, include, run: facts },

@@ -3,6 +3,7 @@ import { ApplicationFailure } from '@temporalio/workflow';
 import { failure } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
 import { createOrAdopt } from './create-or-adopt.ts';
+import { enterLoadBalancer, withdrawMember } from './etcd-member.ts';
 import { awaitReadiness, type ReadyHost } from './readiness-gate.ts';
 
 export interface Provisioned {
@@ -38,7 +39,11 @@ export async function joinHost(run: Run, host: string, { count, onlyIn }: Provis
   if (boot.is === 'unusable') return { ...boot, is: 'remove-now' };
 
   const gate = await awaitReadiness(run, host, serverId, readyBy);
-  if (gate.is === 'failed') return replaceOrKeep(run, host, server.is, gate.failure);
+  if (gate.is === 'failed') {
+    if (server.role && state === 'joining') await withdrawMember(run, host);
+    return replaceOrKeep(run, host, server.is, gate.failure);
+  }
+  if (server.role) await enterLoadBalancer(run, host);
 
   if (state === 'joining' && server.hasPostJoinHooks) {
     progress.enter('running-hooks');

@@ -1,5 +1,5 @@
 // How the manual runs begin: those that an operator starts for one host, and that can park.
-import type { Located, Purpose, Target } from '../../contract/activities/manual.ts';
+import type { HostRole, Located, Purpose, Target } from '../../contract/activities/manual.ts';
 import type { Consent } from '../../contract/activities/retire.ts';
 import type { DryRunResult } from '../../contract/results.ts';
 import { failure } from '../runtime/failure.ts';
@@ -16,8 +16,8 @@ export async function locatePool(run: Run, pool: string): Promise<void> {
 }
 
 /** Finds the pool, server and Node that go by this name. If there are none, `hint` may name a near match. */
-export async function locateHost(run: Run, node: string): Promise<Located> {
-  const located = await run.step('locateHost', { node }, `Look up ${node}`);
+export async function locateHost(run: Run, node: string, role?: HostRole): Promise<Located> {
+  const located = await run.step('locateHost', { node, role }, `Look up ${node}`);
   run.timeouts = located.timeouts;
   run.progress.update({ node, pool: located.is === 'found' ? located.target.pool : null });
   if (located.is === 'found')
@@ -25,8 +25,8 @@ export async function locateHost(run: Run, node: string): Promise<Located> {
   return located;
 }
 
-export async function requireHost(run: Run, node: string): Promise<Target> {
-  const located = await locateHost(run, node);
+export async function requireHost(run: Run, node: string, role?: HostRole): Promise<Target> {
+  const located = await locateHost(run, node, role);
   if (located.is === 'found') return located.target;
   throw failure('InvalidInput', `There is no node or server ${node}.${located.hint}`);
 }

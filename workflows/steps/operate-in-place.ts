@@ -1,12 +1,20 @@
-// Reboots or rebuilds one host: check, take out of service, act, prove ready, put back. The caller has its lock.
+// Reboots, rebuilds or upgrades one host: check, take out of service, act, prove ready, put back. The caller has its lock.
 import type { ReturnedHost } from '../../contract/activities/in-place.ts';
 import type { DataConsent } from '../../contract/activities/retire.ts';
 import type { InPlaceOperation } from '../../contract/values.ts';
 import { stepsBeforeOperation } from '../decisions/host-steps.ts';
-import { type ActStep, actSteps, type ProofStep, proofSteps, startingPoint } from '../decisions/in-place-steps.ts';
+import {
+  type ActStep,
+  actSteps,
+  type ProofStep,
+  proofSteps,
+  startingPoint,
+  stepsOnceOff,
+} from '../decisions/in-place-steps.ts';
 import type { Run } from '../runtime/run.ts';
 import { leaveLoadBalancers, shutDown } from './delete-server.ts';
 import { runHooks } from './disrupt-host.ts';
+import { enterLoadBalancer, keepSnapshots, leaveEtcd, snapshotBeforeUpgrade, withdrawMember } from './etcd-member.ts';
 import { passReadinessGate } from './readiness-gate.ts';
 import { executeSteps, runPreflight } from './retire-host.ts';
 
@@ -27,20 +35,24 @@ export async function operateInPlace(
     await executeSteps(run, host, stepsBeforeOperation(preflight), options);
     for (const step of actSteps(operation, preflight)) await act(run, host, step, data);
   }
-  if (start === 'delete-node') await act(run, host, { do: 'delete-node' }, data);
+  if (start === 'delete-node') for (const step of stepsOnceOff(seen.role)) await act(run, host, step, data);
 
   // From here on, a failure is that of the new boot or system.
   run.hosts.update(host, { readiness: 'waiting' });
   const readyBy = Date.now() + run.timeouts.ready;
-  for (const step of proofSteps(operation, seen.hasPostJoinHooks)) await prove(run, host, step, readyBy);
+  const isNewMember = seen.role !== undefined && operation === 'rebuild';
+  for (const step of proofSteps(operation, seen.hasPostJoinHooks))
+    await prove(run, host, step, { readyBy, isNewMember });
 
   run.progress.enter('uncordoning');
-  return run.wait(
+  const returned = await run.wait(
     'returnToService',
     { host },
     run.timeouts.drain,
     `Put ${host} back in service, and see its pods ready`,
   );
+  if (seen.role) await enterLoadBalancer(run, host);
+  return returned;
 }
 
 async function act(run: Run, host: string, step: ActStep, data: DataConsent): Promise<unknown> {
@@ -50,6 +62,16 @@ async function act(run: Run, host: string, step: ActStep, data: DataConsent): Pr
     case 'reboot':
       run.progress.enter('rebooting');
       return run.step('rebootServer', { host }, `Reboot server ${host}`);
+    case 'snapshot':
+      run.progress.enter('snapshotting');
+      return snapshotBeforeUpgrade(run, host);
+    case 'upgrade':
+      run.progress.enter('upgrading');
+      return run.step('startUpgrade', { host }, `Start the Job that upgrades k3s on ${host}`);
+    case 'leave-etcd':
+      return leaveEtcd(run, { host, afterwards: 'rebuild', data });
+    case 'keep-snapshots':
+      return keepSnapshots(run, host);
     case 'shut-down':
       run.progress.enter('shutting-down');
       return shutDown(run, { host, data });
@@ -59,19 +81,29 @@ async function act(run: Run, host: string, step: ActStep, data: DataConsent): Pr
   }
 }
 
-async function prove(run: Run, host: string, step: ProofStep, readyBy: number): Promise<void> {
+async function prove(
+  run: Run,
+  host: string,
+  step: ProofStep,
+  { readyBy, isNewMember }: { readyBy: number; isNewMember: boolean },
+): Promise<void> {
   const { progress } = run;
   switch (step.do) {
     case 'await-reboot':
       progress.enter('rebooting');
       await run.wait('awaitReboot', { host }, readyBy - Date.now(), `Wait for ${host} to report a new boot ID`);
       return progress.passed(`${host} has a new boot ID`);
+    case 'await-upgrade':
+      progress.enter('upgrading');
+      await run.wait('awaitUpgrade', { host }, readyBy - Date.now(), `Wait for ${host} to report the new version`);
+      return progress.passed(`${host} reports the new version`);
     case 'rebuild':
       progress.enter('rebuilding');
       await run.wait('rebuildServer', { host }, readyBy - Date.now(), `Rebuild server ${host}, and see it start`);
       return;
     case 'await-ready': {
       const failed = await passReadinessGate(run, host, readyBy);
+      if (failed && isNewMember) await withdrawMember(run, host);
       if (failed) throw failed;
       return;
     }

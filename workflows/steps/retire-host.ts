@@ -3,8 +3,9 @@ import type { Consent, PreflightRequest, PreflightResult } from '../../contract/
 import { type RetireStep, retireSteps } from '../decisions/host-steps.ts';
 import { failureOf } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
-import { deleteLeftovers, shutDownAndDelete } from './delete-server.ts';
+import { deleteLeftovers, leaveLoadBalancers, shutDownAndDelete } from './delete-server.ts';
 import { awaitGates, cordon, drain, fence, runHooks } from './disrupt-host.ts';
+import { keepSnapshots, leaveEtcd } from './etcd-member.ts';
 import type { ReadyHost } from './readiness-gate.ts';
 
 /** How often a host is drained at most, if another tool keeps uncordoning it. */
@@ -63,6 +64,12 @@ function execute(run: Run, host: string, step: RetireStep, options: RetireOption
       return drain(run, { host, data, how: step.how, replacement: replacement?.name });
     case 'repeat-if-uncordoned':
       return repeatIfUncordoned(run, host, () => executeSteps(run, host, step.steps, options));
+    case 'leave-load-balancers':
+      return leaveLoadBalancers(run, { host, replacement });
+    case 'leave-etcd':
+      return leaveEtcd(run, { host, afterwards: 'delete', data: step.pods === 'drained' ? data : undefined });
+    case 'keep-snapshots':
+      return keepSnapshots(run, host);
     case 'delete-server':
       return shutDownAndDelete(run, { host, data, replacement }, count);
     case 'delete-leftovers':

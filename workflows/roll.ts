@@ -1,5 +1,6 @@
-// roll-worker: replaces one worker. The new host is ready before the old one is touched, except that `force` fences
-// an old one that is down at once.
+// roll-worker and roll-control-plane: each replaces one host. The new one is ready before the old one is touched, except
+// that one which is down is fenced first: a worker with `force`, and a dead etcd member always.
+import type { HostRole } from '../contract/activities/manual.ts';
 import type { Input } from '../contract/inputs.ts';
 import type { DryRunResult, RollWorkerResult } from '../contract/results.ts';
 import { Parking } from './runtime/parking.ts';
@@ -10,11 +11,15 @@ import type { Provisioned } from './steps/join-host.ts';
 import { acquireLocks, consentOf, dryRun, requireHost } from './steps/manual.ts';
 import { replaceHost } from './steps/replace-host.ts';
 
-export function rollWorker(...args: [input: Input<'roll-worker'>]): Promise<RollWorkerResult | DryRunResult> {
+function rollHost(
+  type: 'roll-worker' | 'roll-control-plane',
+  args: unknown[],
+  role?: HostRole,
+): Promise<RollWorkerResult | DryRunResult> {
   const progress = new Progress();
   const parking = new Parking(progress);
-  return runWorkflow('roll-worker', args, progress, async (run, input) => {
-    const old = await requireHost(run, input.node);
+  return runWorkflow(type, args, progress, async (run, input) => {
+    const old = await requireHost(run, input.node, role);
     const purpose = { to: 'replace', ...old } as const;
     if (input.dryRun) return dryRun(run, purpose, consentOf(input));
 
@@ -34,4 +39,14 @@ export function rollWorker(...args: [input: Input<'roll-worker'>]): Promise<Roll
       warnings,
     };
   });
+}
+
+export function rollWorker(...args: [input: Input<'roll-worker'>]): Promise<RollWorkerResult | DryRunResult> {
+  return rollHost('roll-worker', args);
+}
+
+export function rollControlPlane(
+  ...args: [input: Input<'roll-control-plane'>]
+): Promise<RollWorkerResult | DryRunResult> {
+  return rollHost('roll-control-plane', args, 'control-plane');
 }
