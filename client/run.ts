@@ -17,6 +17,9 @@ const OBEYED: Partial<Record<string, Command[]>> = {
   'add-node': ['resume', 'abort'],
   'roll-worker': ['resume', 'abort'],
   'delete-host': ['resume', 'abort'],
+  'reboot-host': ['resume', 'abort'],
+  'rebuild-host': ['resume', 'abort'],
+  'roll-control-plane': ['resume', 'abort'],
   'converge-cluster': ['pause', 'resume'],
   'upgrade-cluster': ['pause', 'resume'],
 };

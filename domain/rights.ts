@@ -26,12 +26,21 @@ const names = z.array(z.string());
 const roleSchema = z.object({
   metadata: z.object({ name: z.string().optional(), namespace: z.string().optional() }),
   rules: z
-    .array(z.object({ apiGroups: names.default([]), resources: names.default([]), verbs: names, resourceNames: names.optional() }))
+    .array(
+      z.object({
+        apiGroups: names.default([]),
+        resources: names.default([]),
+        verbs: names,
+        resourceNames: names.optional(),
+      }),
+    )
     .default([]),
 });
 
 export function rightsIn(manifests: string): Right[] {
-  const roles = parseAllDocuments(manifests).map((document) => roleSchema.parse(document.toJS())).filter(({ metadata }) => metadata.name !== JOINING_SERVERS_ROLE);
+  const roles = parseAllDocuments(manifests)
+    .map((document) => roleSchema.parse(document.toJS()))
+    .filter(({ metadata }) => metadata.name !== JOINING_SERVERS_ROLE);
   return roles.flatMap(({ metadata: { namespace }, rules }) =>
     rules.flatMap(({ apiGroups, resources, verbs, resourceNames }) =>
       apiGroups.flatMap((group) =>

@@ -45,7 +45,12 @@ export function readSettings(env: NodeJS.ProcessEnv, clustersFile = env.FLEETWRI
 
 /** The values that no log may show. */
 export function secretsOf({ clusters, temporal, webhookUrl }: Settings): string[] {
-  const ofClusters = clusters.flatMap(({ hcloudToken, agentToken, serverToken }) => [hcloudToken, agentToken, serverToken, serverToken && passwordOf(serverToken)]);
+  const ofClusters = clusters.flatMap(({ hcloudToken, agentToken, serverToken }) => [
+    hcloudToken,
+    agentToken,
+    serverToken,
+    serverToken && passwordOf(serverToken),
+  ]);
   const apiKey = temporal.is === 'configured' ? temporal.connection.apiKey : undefined;
   return [...ofClusters, apiKey, webhookUrl].filter((value) => typeof value === 'string');
 }

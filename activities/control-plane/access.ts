@@ -3,15 +3,11 @@
 import { lookup } from 'node:dns/promises';
 import { hostname } from 'node:os';
 import { activityInfo } from '@temporalio/activity';
-import { Failure } from '../../contract/failures.ts';
 import type { Spec } from '../../contract/spec/spec.ts';
-import { type Access, apiBalancer, defaultJoinAddress } from '../../domain/control-plane/access.ts';
-import { isHealthy, isJoining, nodeFinder } from '../../domain/host/hosts.ts';
+import type { Access } from '../../domain/control-plane/access.ts';
 import { hostOfUrl } from '../../domain/objects/url.ts';
 import { PODS } from '../../kubernetes/kinds.ts';
-import type { HostView } from '../locks/owned.ts';
 import type { Context } from '../runtime/context.ts';
-import { controlPlaneServers } from './observe.ts';
 
 /** An idle worker polls once a minute. Temporal goes on listing a dead one for five. */
 const POLLING_MS = 75_000;
@@ -52,29 +48,4 @@ export async function observeAccess(context: Context, { k3s }: Spec): Promise<Ac
     context.provider.loadBalancers.list(),
   ]);
   return { kubeconfig, join, workers, balancers };
-}
-
-export async function joinAddressFor(context: Context, host: HostView): Promise<string> {
-  const { spec, snapshot, journal, identity, name } = host;
-  if (spec.k3s.server) return spec.k3s.server;
-  const [balancers, servers, nodes] = await Promise.all([
-    context.provider.loadBalancers.list(),
-    controlPlaneServers(context, identity),
-    context.kube.nodes(),
-  ]);
-  const nodeOf = nodeFinder(nodes);
-  const serving = servers.filter(
-    (server) =>
-      server.name !== name &&
-      !isJoining(server) &&
-      isHealthy({ server: { is: 'present', value: server }, node: nodeOf(server) }),
-  );
-  // The host that is replaced comes last. It stays until the new one has joined.
-  const members = serving.toSorted((a, b) => Number(a.id === journal.replaces) - Number(b.id === journal.replaces));
-  const address = defaultJoinAddress(apiBalancer(spec, balancers), members, snapshot.network.id);
-  if (address) return address;
-  throw new Failure(
-    'InvalidSpec',
-    'No ready control-plane host has an address in the network, so the spec needs k3s.server.',
-  );
 }

@@ -5,10 +5,10 @@ import { installVersion } from '../../domain/control-plane/upgrade.ts';
 import { ipFamiliesOf } from '../../domain/host/node-addresses.ts';
 import type { Volume } from '../../domain/objects/cloud.ts';
 import { NODES } from '../../kubernetes/kinds.ts';
-import { joinAddressFor } from '../control-plane/access.ts';
 import type { LockedHost } from '../locks/owned.ts';
 import { placeOf } from '../retire/pods.ts';
 import type { Context } from '../runtime/context.ts';
+import { joinAddressFor } from './join-address.ts';
 import { joinTokenFor } from './join-token.ts';
 
 export async function userDataFor(

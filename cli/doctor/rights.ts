@@ -3,7 +3,17 @@ import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { type Spec, withControlPlanePool } from '../../contract/spec/spec.ts';
 import { capped, counted } from '../../contract/text/words.ts';
-import { describeRight, gateRight, grantCommands, hookRights, isForControlPlane, isOptional, type Right, rightsIn, WORKER_USER } from '../../domain/rights.ts';
+import {
+  describeRight,
+  gateRight,
+  grantCommands,
+  hookRights,
+  isForControlPlane,
+  isOptional,
+  type Right,
+  rightsIn,
+  WORKER_USER,
+} from '../../domain/rights.ts';
 import { hasCode, hasVerdict } from '../../http/api-error.ts';
 import type { Kube } from '../../kubernetes/kube.ts';
 import { RBAC_FILE } from '../package-files.ts';
@@ -50,8 +60,9 @@ async function gateRights(kube: Kube, spec: Spec): Promise<{ rights: Right[]; un
 }
 
 export async function checkRights(kube: Kube, user: string, given: Spec | undefined): Promise<Finding[]> {
-const spec = given && withControlPlanePool(given);
-const canDoWithout = (right: Right): boolean => isOptional(right) || (isForControlPlane(right) && !spec?.controlPlane);
+  const spec = given && withControlPlanePool(given);
+  const canDoWithout = (right: Right): boolean =>
+    isOptional(right) || (isForControlPlane(right) && !spec?.controlPlane);
   const shipped = rightsIn(await readFile(RBAC_FILE, 'utf8'));
   const gates = spec ? await gateRights(kube, spec) : { rights: [], unserved: [] };
   const needed = [...gates.rights, ...(spec ? hookRights(spec, shipped) : [])];

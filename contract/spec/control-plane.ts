@@ -47,4 +47,3 @@ export type ControlPlane = z.output<typeof controlPlaneSchema>;
 export function isControlPlanePool(pool: Pick<Pool, 'role'> | undefined): boolean {
   return pool?.role === 'control-plane';
 }
-

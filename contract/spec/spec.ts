@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Failure } from '../failures.ts';
 import { CONTROL_PLANE } from '../names.ts';
 import { describeIssues } from '../text/issues.ts';
-import { type ControlPlane, controlPlaneSchema } from './control-plane.ts';
+import { controlPlaneSchema } from './control-plane.ts';
 import { clusterRolloutSchema, hookSchema } from './disruption.ts';
 import { limitsSchema } from './limits.ts';
 import { type Pool, poolSchema } from './pool.ts';
@@ -100,9 +100,7 @@ export function parseSpec(written: unknown): Spec {
 }
 
 /** The spec with its control plane among the pools, so that one planner and one runbook serve both. */
-export function withControlPlanePool<
-  T extends { controlPlane?: ControlPlane | undefined; pools: Record<string, Pool> },
->(spec: T): Omit<T, 'pools'> & { pools: Record<string, Pool> } {
+export function withControlPlanePool(spec: Spec): Spec {
   if (!spec.controlPlane) return spec;
   const rollout = { ...spec.controlPlane.rollout, concurrency: 1, ahead: 0 };
   const pool: Pool = { ...spec.controlPlane, role: 'control-plane', rollout, volumes: [] };

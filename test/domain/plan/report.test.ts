@@ -101,10 +101,10 @@ describe('warnings about a given spec', () => {
 
 it('a control-plane host that is down draws a warning, and a worker does not', () => {
   const nodes = [node('cp1', CONTROL_PLANE), node('worker', NOT_READY)];
-  expect(controlPlaneWarnings(nodes)).toEqual([]);
-  expect(controlPlaneWarnings([...nodes, node('cp2', { ...CONTROL_PLANE, ...NOT_READY })])).toEqual([
-    expect.stringContaining('cp2 is not ready (1 of 2 are ready)'),
-  ]);
+  expect(controlPlaneWarnings({ spec: {}, nodes })).toEqual([]);
+  expect(
+    controlPlaneWarnings({ spec: {}, nodes: [...nodes, node('cp2', { ...CONTROL_PLANE, ...NOT_READY })] }),
+  ).toEqual([expect.stringContaining('cp2 is not ready (1 of 2 are ready)')]);
 });
 
 describe('a dry run', () => {
