@@ -21,6 +21,7 @@ const integration = [
   'test/sandbox/machines*.test.ts',
 ];
 const decisions = ['test/workflows/decisions/**/*.test.ts'];
+const controlPlane = ['test/control-plane/**/*.test.ts'];
 const faults = ['test/faults/**/*.test.ts'];
 const host = ['test/host/**/*.test.ts'];
 
@@ -71,6 +72,7 @@ export default defineConfig({
       unit,
       onSandbox('integration', integration, [...e2e, ...decisions]),
       ...(isWanted('e2e') ? [onSandbox('e2e', e2e)] : []),
+      ...(isWanted('control-plane') ? [onSandbox('control-plane', controlPlane)] : []),
       ...(isWanted('faults') ? [onSandbox('faults', faults)] : []),
       ...(isWanted('host') ? [onGuests] : []),
     ],

@@ -2,24 +2,27 @@ import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { parseAllDocuments } from 'yaml';
 import { type Cloud, type HetznerOptions, type HetznerSimulator, startHetzner } from './hetzner/index.ts';
+import type { ReplicatedControlPlane } from './k3s-server/cluster.ts';
+import type { HostOptions } from './k3s-server/hosts.ts';
+import { type EmbeddedEtcd, startServers } from './k3s-server/index.ts';
+import { serverTokenOf } from './k3s-server/token.ts';
 import { type KubeAccess, KubeApi } from './kube/api.ts';
 import type { Manifest, Resources } from './kube/resources.ts';
 import { addControlRoutes } from './machines/control.ts';
 import { CSI_DRIVER } from './machines/csi.ts';
 import type { Timing } from './machines/machine.ts';
 import { Machines, type MachinesOptions } from './machines/machines.ts';
+import { CLUSTER, CONTROL_PLANE_HOST, JOIN_ADDRESS, JOIN_IP } from './names.ts';
 import type { ControlPlaneAccess } from './programs/control-plane.ts';
 
-/** The name of the cluster, and of its network, firewall and SSH key. */
-export const CLUSTER = 'sandbox';
-export const CONTROL_PLANE_HOST = 'sandbox-control-plane';
-const CONTROL_PLANE_IP = '10.0.0.2';
-/** Only ever compared with what a machine's user data says. */
-export const JOIN_ADDRESS = `https://${CONTROL_PLANE_IP}:6443`;
+export { CLUSTER, CONTROL_PLANE_HOST, JOIN_ADDRESS };
 
 const TOKEN_LIFETIME_SECONDS = 365 * 86_400;
 
-export interface SimulationOptions extends Omit<HetznerOptions, 'token'>, Pick<MachinesOptions, 'isSimulated'> {
+export interface SimulationOptions
+  extends Omit<HetznerOptions, 'token'>, Pick<MachinesOptions, 'isSimulated'>, HostOptions {
+  /** What the first machines play. Default: the API server's version. Only with embedded etcd does `/version` follow. */
+  k3sVersion?: string;
   timing?: Partial<Timing>;
 }
 
@@ -30,17 +33,25 @@ export interface Simulation {
   hcloudToken: string;
   /** The static alternative to a bootstrap token. */
   agentToken: string;
-  /** The API server's version, as a k3s release. */
+  /** In the secure form. It lets a server in only with embedded etcd. */
+  serverToken: string;
+  /** Only on a replicated control plane. */
+  embeddedEtcd: EmbeddedEtcd | undefined;
+  /** Of the first machines. */
   k3sVersion: string;
   close(): Promise<void>;
 }
 
-/** Starts a Hetzner project and its machines around a control plane: one control-plane host, and no workers. */
-export async function startSimulation(plane: ControlPlaneAccess, options: SimulationOptions = {}): Promise<Simulation> {
-  const { timing, isSimulated, ...hetznerOptions } = options;
-  const k3sVersion = await k3sVersionOf(plane.admin);
+/** Starts a Hetzner project and its machines around a control plane: a host for each etcd member, and no workers. */
+export async function startSimulation(
+  plane: ControlPlaneAccess | ReplicatedControlPlane,
+  options: SimulationOptions = {},
+): Promise<Simulation> {
+  const { timing, isSimulated, actionMs, limits } = options;
+  const k3sVersion = options.k3sVersion ?? (await k3sVersionOf(plane.admin));
+  const serverToken = serverTokenOf(plane.admin.ca, randomBytes(16).toString('hex'));
   const [hcloudToken, agentToken] = [randomBytes(32).toString('hex'), randomBytes(16).toString('hex')];
-  const hetzner = await startHetzner({ ...hetznerOptions, token: hcloudToken });
+  const hetzner = await startHetzner({ actionMs, limits, token: hcloudToken });
   let machines: Machines | undefined;
   const close = async (): Promise<void> => {
     machines?.close();
@@ -57,8 +68,13 @@ export async function startSimulation(plane: ControlPlaneAccess, options: Simula
       isSimulated,
     });
     addControlRoutes(hetzner.control, machines);
-    await layOutProject(hetzner.cloud, machines);
-    return { hetzner, machines, hcloudToken, agentToken, k3sVersion, close };
+    layOutProject(hetzner.cloud);
+    const embeddedEtcd =
+      'etcd' in plane
+        ? await startServers(plane, machines, { ...options, version: k3sVersion, token: serverToken })
+        : undefined;
+    if (embeddedEtcd === undefined) await addLoneServer(hetzner.cloud, machines);
+    return { hetzner, machines, hcloudToken, agentToken, serverToken, embeddedEtcd, k3sVersion, close };
   } catch (error) {
     await close();
     throw error;
@@ -87,17 +103,20 @@ async function k3sVersionOf(admin: KubeAccess): Promise<string> {
   return `${gitVersion.replace(/[-+].*/, '')}+k3s1`;
 }
 
-async function layOutProject(cloud: Cloud, machines: Machines): Promise<void> {
+function layOutProject(cloud: Cloud): void {
   cloud.addNetwork({ name: CLUSTER, ipRange: '10.0.0.0/16', subnets: ['10.0.0.0/24', '10.0.1.0/24', '10.0.16.0/20'] });
   cloud.addFirewall({ name: CLUSTER });
   cloud.addSshKey({ name: CLUSTER });
+}
+
+async function addLoneServer(cloud: Cloud, machines: Machines): Promise<void> {
   const server = cloud.addServer({
     name: CONTROL_PLANE_HOST,
     serverType: 'cx23',
     location: 'fsn1',
     image: 'ubuntu-24.04',
     network: CLUSTER,
-    ip: CONTROL_PLANE_IP,
+    ip: JOIN_IP,
     firewalls: [CLUSTER],
     sshKeys: [CLUSTER],
   });

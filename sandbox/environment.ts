@@ -9,6 +9,7 @@ export interface Endpoints {
   kubeconfig: string;
   hcloudEndpoint: string;
   hcloudToken: string;
+  serverToken?: string | undefined;
 }
 
 /** The variables that point fleetwright, `temporal`, `kubectl` and `hcloud` at a sandbox. */
@@ -25,6 +26,7 @@ export async function sandboxEnvironment(endpoints: Endpoints): Promise<Record<s
     HCLOUD_ENDPOINT: endpoints.hcloudEndpoint,
     HCLOUD_TOKEN: endpoints.hcloudToken,
     FLEETWRIGHT_TOOLS: endpoints.tools,
+    ...(endpoints.serverToken && { FLEETWRIGHT_SERVER_TOKEN: endpoints.serverToken }),
   };
 }
 

@@ -1,14 +1,16 @@
 import { rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { CLUSTER, JOIN_ADDRESS } from './cluster.ts';
+import { stringify } from 'yaml';
+import type { ControlPlaneSpec } from './k3s-server/hosts.ts';
+import { CLUSTER, JOIN_ADDRESS } from './names.ts';
 
 /** A spec for the sandbox's cluster, with timeouts to suit machines that boot in seconds. */
-export function sandboxSpec(k3sVersion: string, bootSeconds: number): string {
+export function sandboxSpec(k3sVersion: string, bootSeconds: number, controlPlane?: ControlPlaneSpec): string {
   return `apiVersion: fleetwright/v1
 name: ${CLUSTER}
 k3s: { version: ${k3sVersion}, server: "${JOIN_ADDRESS}" }
 hetzner: { network: ${CLUSTER}, firewalls: [${CLUSTER}], sshKeys: [${CLUSTER}] }
-pools:
+${controlPlane ? stringify({ controlPlane }) : ''}pools:
   workers:
     count: 2
     serverTypes: [cx33, cpx32] # in order of preference

@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { prepareCluster, type Simulation, type SimulationOptions, startSimulation } from './cluster.ts';
 import { sandboxEnvironment } from './environment.ts';
 import { sandboxSpec } from './files.ts';
+import { startReplicatedControlPlane } from './k3s-server/cluster.ts';
 import { KubeApi } from './kube/api.ts';
 import { writeKubeconfig } from './kube/kubeconfig.ts';
 import { Resources } from './kube/resources.ts';
@@ -19,6 +20,8 @@ export interface SandboxOptions
   dir: string;
   /** The path of `deploy/kubernetes/rbac.yaml`. */
   rbacFile: string;
+  /** This many control-plane hosts behind a load balancer, each with a real etcd member. Default: one, without either. */
+  controlPlane?: number;
   /** Default: 2. */
   bootSeconds?: number;
   temporal?: Omit<TemporalOptions, 'tools' | 'dir'>;
@@ -43,7 +46,7 @@ export interface Sandbox extends Omit<Simulation, 'close'> {
 
 /** Starts Temporal, a Kubernetes control plane, the Hetzner simulator and its machines, all on loopback. */
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
-  const { bootSeconds = 2, nodeGraceSeconds, kubelets, actionMs, limits, isSimulated } = options;
+  const { bootSeconds = 2, nodeGraceSeconds, kubelets } = options;
   const dir = resolve(options.dir);
   await mkdir(dir, { recursive: true });
   // An earlier sandbox's file would say that this one is up.
@@ -58,38 +61,35 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   try {
     const temporal = await startTemporal({ ...options.temporal, tools, dir: join(dir, 'temporal') });
     undo.push(() => temporal.stop());
-    const controlPlane = await startControlPlane({ tools, dir: join(dir, 'kubernetes'), nodeGraceSeconds, kubelets });
+    const programs = { tools, dir: join(dir, 'kubernetes'), nodeGraceSeconds, kubelets };
+    const timing = { bootMs: bootSeconds * 1000, ...options.timing };
+    const controlPlane = await (options.controlPlane === undefined
+      ? startControlPlane(programs)
+      : startReplicatedControlPlane(options.controlPlane, { ...programs, timing }));
     undo.push(() => controlPlane.stop());
     const kube = new Resources(new KubeApi(controlPlane.admin));
     undo.push(() => kube.api.close());
+    const worker = await prepareCluster(kube, options.rbacFile);
 
-    const [adminKubeconfig, workerKubeconfig] = [join(dir, 'admin.kubeconfig'), join(dir, 'worker.kubeconfig')];
-    await writeKubeconfig(adminKubeconfig, controlPlane.admin);
-    await writeKubeconfig(workerKubeconfig, await prepareCluster(kube, options.rbacFile));
-
-    const timing = { bootMs: bootSeconds * 1000, ...options.timing };
-    const simulation = await startSimulation(controlPlane, { actionMs, limits, timing, isSimulated });
+    const simulation = await startSimulation(controlPlane, { ...options, timing });
     undo.push(() => simulation.close());
+    const { hetzner, machines, hcloudToken, agentToken, serverToken, embeddedEtcd, k3sVersion } = simulation;
 
-    const { hetzner, machines, hcloudToken, agentToken, k3sVersion } = simulation;
+    const server = embeddedEtcd?.url ?? controlPlane.admin.server;
+    const [adminKubeconfig, workerKubeconfig] = [join(dir, 'admin.kubeconfig'), join(dir, 'worker.kubeconfig')];
+    await writeKubeconfig(adminKubeconfig, { ...controlPlane.admin, server });
+    await writeKubeconfig(workerKubeconfig, { ...worker, server });
+
     const endpoints = { dir, tools, temporal, hcloudToken };
     const env = await sandboxEnvironment({
       ...endpoints,
       kubeconfig: adminKubeconfig,
       hcloudEndpoint: hetzner.endpoint,
+      serverToken: embeddedEtcd && serverToken,
     });
-    const spec = sandboxSpec(k3sVersion, bootSeconds);
-    const cluster = {
-      controlPlane,
-      kube,
-      adminKubeconfig,
-      workerKubeconfig,
-      hetzner,
-      machines,
-      agentToken,
-      k3sVersion,
-    };
-    return { ...endpoints, ...cluster, spec, env, stop };
+    const spec = sandboxSpec(k3sVersion, bootSeconds, embeddedEtcd?.spec);
+    const cluster = { controlPlane, kube, adminKubeconfig, workerKubeconfig, hetzner, machines, embeddedEtcd };
+    return { ...endpoints, ...cluster, agentToken, serverToken, k3sVersion, spec, env, stop };
   } catch (error) {
     await stop();
     throw error;

@@ -12,6 +12,7 @@ import { RateLimit } from './rate-limit.ts';
 import type {
   CloudEvents,
   Firewall,
+  Halt,
   Image,
   Labels,
   Limits,
@@ -248,12 +249,13 @@ export class Cloud {
     return { id: ++this.#lastId, name, labels: { ...labels }, created: new Date() };
   }
 
-  setStatus(server: Server, status: ServerStatus): void {
+  setStatus(server: Server, status: ServerStatus, how: Halt = 'abrupt'): void {
     // No action that ends late brings a deleted server back.
     if (server.status === 'deleting') return;
     const wasUp = isUp(server);
     server.status = status;
-    if (isUp(server) !== wasUp) this.events.emit(wasUp ? 'stopped' : 'started', server);
+    if (wasUp && !isUp(server)) this.events.emit('stopped', server, how);
+    else if (!wasUp && isUp(server)) this.events.emit('started', server);
   }
 
   #offers(type: Ref, location: string | undefined): Offer[] {

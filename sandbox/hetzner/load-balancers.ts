@@ -1,4 +1,4 @@
-// Load balancers, and which servers they send traffic to. No traffic flows.
+// Load balancers, and which servers they send traffic to. The traffic itself is not played here.
 import { pickAddress } from './addresses.ts';
 import { LOAD_BALANCER_TYPES, locationOf } from './catalogue.ts';
 import { Collection } from './collection.ts';
@@ -118,6 +118,10 @@ export class LoadBalancers extends Collection<LoadBalancer> {
     return [
       ...new Set(balancer.targets.flatMap((target) => this.resolve(balancer, target).map(({ server }) => server))),
     ];
+  }
+
+  isHealthy({ failingChecks, isListening }: LoadBalancer, server: Server): boolean {
+    return server.status === 'running' && !failingChecks.has(server.id) && (isListening?.(server) ?? true);
   }
 
   targeting(server: Server): LoadBalancer[] {

@@ -88,7 +88,7 @@ export class ServerActions {
       if (!obeys || !isUp(server)) return;
       const system = this.#cloud.operatingSystems.get(server.id);
       if (system) system.shutdown();
-      else this.#cloud.setStatus(server, 'off');
+      else this.#cloud.setStatus(server, 'off', 'graceful');
     };
     return this.#start(server, { command: 'shutdown_server', onSuccess: () => actions.after(actions.ms, halt) });
   }
@@ -99,7 +99,7 @@ export class ServerActions {
       return this.#start(server, { command: 'reboot_server' });
     const system = this.#cloud.operatingSystems.get(server.id);
     if (system) return this.#start(server, { command: 'reboot_server', onSuccess: () => system.reboot() });
-    this.#cloud.setStatus(server, 'starting');
+    this.#cloud.setStatus(server, 'starting', 'graceful');
     return this.#start(server, { command: 'reboot_server', onSuccess: () => this.#cloud.setStatus(server, 'running') });
   }
 
@@ -149,6 +149,7 @@ export class ServerActions {
     const { images } = this.#cloud;
     const snapshot = images.require(image);
     snapshot.status = 'creating';
+    this.#cloud.events.emit('imaged', server, snapshot);
     return this.#start(server, {
       command: 'create_image',
       resources: [{ id: image, type: 'image' }],

@@ -160,6 +160,8 @@ export interface LoadBalancer extends Resource {
   targets: Target[];
   /** IDs of servers that are unhealthy though they run. */
   failingChecks: Set<number>;
+  /** The health check, where traffic really flows. Without it, every server that runs passes. */
+  isListening?: (server: Server) => boolean;
 }
 
 export interface ActionError {
@@ -204,10 +206,15 @@ export interface OperatingSystem {
   reboot(): void;
 }
 
+/** `graceful` follows an ACPI request, and lets programs end by themselves. */
+export type Halt = 'graceful' | 'abrupt';
+
 export interface CloudEvents {
   started: [server: Server];
   /** A running server no longer runs. When one is deleted, this comes before `deleted`. */
-  stopped: [server: Server];
+  stopped: [server: Server, how: Halt];
+  /** The image, which is still `creating`, gets what is on the disk at this moment. */
+  imaged: [server: Server, image: Image];
   /** Its disk has been overwritten. It is off at that moment. */
   rebuilt: [server: Server];
   deleted: [server: Server];

@@ -255,10 +255,10 @@ function balancerTarget(balancer: LoadBalancer, target: Target, cloud: Cloud): o
     balancer.services.map(({ listenPort }) => ({ listen_port: listenPort, status }));
   if (target.type === 'ip') return { type: target.type, ip: { ip: target.ip }, health_status: health('unknown') };
   const use_private_ip = target.usePrivateIp ?? false;
-  const targets = cloud.loadBalancers.resolve(balancer, target).map(({ server: { id, status }, ip }) => ({
+  const targets = cloud.loadBalancers.resolve(balancer, target).map(({ server, ip }) => ({
     type: 'server',
-    server: { id, ip },
-    health_status: health(status === 'running' && !balancer.failingChecks.has(id) ? 'healthy' : 'unhealthy'),
+    server: { id: server.id, ip },
+    health_status: health(cloud.loadBalancers.isHealthy(balancer, server) ? 'healthy' : 'unhealthy'),
     use_private_ip,
   }));
   if (target.type === 'server') return targets[0];

@@ -38,6 +38,8 @@ export function tolerate(...statuses: number[]): (error: unknown) => undefined {
  */
 export class KubeApi {
   readonly access: KubeAccess;
+  /** For each request but a watch. At first there is none. */
+  timeoutMs: number | undefined;
   readonly #agent: Agent;
   #closed = false;
 
@@ -89,7 +91,8 @@ export class KubeApi {
         'content-length': Buffer.byteLength(payload),
         ...headers,
       };
-      request(this.access.server + path, { method, agent: this.#agent, headers: allHeaders }, resolve)
+      const signal = this.timeoutMs && !path.includes('watch=true') ? AbortSignal.timeout(this.timeoutMs) : undefined;
+      request(this.access.server + path, { method, agent: this.#agent, headers: allHeaders, signal }, resolve)
         .on('error', reject)
         .end(payload);
     });

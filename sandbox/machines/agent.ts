@@ -31,6 +31,11 @@ export class Agent {
         return;
       case 'booting':
         return this.#boot(machine, state);
+      case 'restarting':
+        if (behaviour === 'upgrade-stays-down' || machine.installed === undefined) return;
+        if (state.until > Date.now()) return state.until - Date.now();
+        machine.state = { phase: 'joining', settings: machine.installed };
+        return 0;
       case 'joining': {
         const next = await this.#join(machine, state.settings);
         // It may have lost power meanwhile.
@@ -38,6 +43,10 @@ export class Agent {
         return next.phase === 'joining' ? this.#world.timing.retryMs : 0;
       }
       case 'running':
+        if (state.settings.role === 'server' && this.#world.servers?.isRunning(machine.server) === false) {
+          machine.state = { phase: 'joining', settings: state.settings };
+          return 0;
+        }
         return this.#kubelet.sync(machine, state.settings);
     }
   }
@@ -57,18 +66,23 @@ export class Agent {
   }
 
   async #join(machine: Machine, settings: NodeSettings): Promise<MachineState> {
-    const { api } = this.#world;
+    const { api, servers } = this.#world;
     const refused = (refusal: string): MachineState => ({ phase: 'joining', settings, refusal });
     if (machine.behaviour === 'never-join') return refused('it was told never to join');
     if (!coversFamilies(settings.nodeIps, this.#world.ipFamilies)) {
       return refused(`cluster-cidr and node-ip ${settings.nodeIps.join(',')} must share the same IP version`);
     }
+    const isServer = settings.role === 'server';
+    if (isServer && !servers && !machine.adopted)
+      return refused('etcd is disabled: this cluster takes no other server');
+    const unfinished = isServer ? await servers?.start(machine, settings) : undefined;
+    if (unfinished !== undefined) return unfinished;
 
     const existing = await api.get(`/api/v1/nodes/${settings.name}`).catch(tolerate(404));
     if (existing !== undefined && machine.joined) return { phase: 'running', settings };
     if (existing !== undefined || (await isPasswordRejected(api, settings.name, machine.nodePassword)))
       return refused('node password rejected, duplicate hostname');
-    const refusal = machine.adopted ? undefined : await refusalToJoin(api, this.#rules, settings);
+    const refusal = machine.adopted || isServer ? undefined : await refusalToJoin(this.#world, this.#rules, settings);
     if (refusal !== undefined) return refused(refusal);
 
     machine.joined = true;

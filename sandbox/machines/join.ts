@@ -1,22 +1,24 @@
 import { createHash } from 'node:crypto';
-import { type KubeApi, tolerate } from '../kube/api.ts';
+import { tolerate } from '../kube/api.ts';
 import type { NodeSettings } from './k3s-config.ts';
+import type { World } from './world.ts';
 
 const SECURE_TOKEN = /^K10([\da-f]{64})::(node:.+|[a-z\d]{6}\.[a-z\d]{16})$/;
 
 export interface JoinRules {
-  /** What `server` has to say. It is only compared, never dialled. */
+  /** What `server` has to say, unless there is embedded etcd. It is only compared, never dialled. */
   joinAddress: string;
   agentToken: string;
 }
 
 /** Why k3s would turn this agent away, or undefined if it may join. The real API server judges a bootstrap token. */
 export async function refusalToJoin(
-  api: KubeApi,
+  { api, servers }: World,
   rules: JoinRules,
   { server, token = '' }: NodeSettings,
 ): Promise<string | undefined> {
-  if (server?.replace(/\/$/, '') !== rules.joinAddress) return `no k3s server answers at ${server ?? '(none)'}`;
+  const answers = servers?.answersAt(server ?? '') ?? server?.replace(/\/$/, '') === rules.joinAddress;
+  if (!answers) return `no k3s server answers at ${server ?? '(none)'}`;
   if (token === rules.agentToken) return undefined;
 
   const [, caHash, credential] = SECURE_TOKEN.exec(token) ?? [];

@@ -9,6 +9,10 @@ const CONFIG_FILE = '/etc/rancher/k3s/config.yaml';
 const VERSION = /INSTALL_K3S_VERSION=["'\\]*(v\d+\.\d+\.\d+[\w+-]*)/;
 /** The line of the join script that sets `node-ip`, from the addresses that it finds on the host. */
 const NODE_IP = /^configure node-ip "(.*)"$/m;
+const SERVER_ROLE = /^start_k3s '?server'?$/m;
+const TOKEN_SOURCE = /^fetch_server_token '([^']*)' '([^']*)'$/m;
+const SECRET_FLAG = /token$|^(datastore-endpoint|etcd-s3-(access|secret)-key|vpn-auth)$/;
+const MASK = '********';
 const TAINT = /^([^=:]+)(?:=([^:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)$/;
 
 /** Under kubernetes.io and k8s.io, a kubelet may give itself these labels only. */
@@ -47,9 +51,12 @@ export interface K3sInstall {
   config: unknown;
   /** What a script adds as `node-ip`, with `$address` for the private address and `$address6` for the public IPv6. */
   nodeIp?: string | undefined;
+  /** The Secret from which a script reads the server token, and the bootstrap token that it does so with. */
+  tokenSource?: { url: string; bearer: string } | undefined;
 }
 
-export interface NodeSettings {
+export interface NodeSettings extends Pick<K3sInstall, 'role' | 'tokenSource'> {
+  config: Record<string, unknown>;
   name: string;
   version: string;
   server: string | undefined;
@@ -59,7 +66,7 @@ export interface NodeSettings {
   labels: Record<string, string>;
   taints: Taint[];
   externalCloudProvider: boolean;
-  /** The configuration as flags, with the token masked, as k3s shows it on the Node. */
+  /** The configuration as flags, with secrets masked, as k3s shows it on the Node. */
   args: string[];
 }
 
@@ -72,11 +79,18 @@ export function readUserData(userData: string): K3sInstall {
   const scripts = files?.map(({ content }) => content).join('\n') ?? '';
   const version = VERSION.exec(`${scripts}\n${userData}`)?.[1];
   if (version === undefined) throw new Error('the user data does not set INSTALL_K3S_VERSION');
-  return { role: 'agent', version, config: parseYaml(file.content, CONFIG_FILE), nodeIp: NODE_IP.exec(scripts)?.[1] };
+  const [, url, bearer = ''] = TOKEN_SOURCE.exec(scripts) ?? [];
+  return {
+    role: SERVER_ROLE.test(scripts) ? 'server' : 'agent',
+    version,
+    config: parseYaml(file.content, CONFIG_FILE),
+    nodeIp: NODE_IP.exec(scripts)?.[1],
+    tokenSource: url === undefined ? undefined : { url, bearer },
+  };
 }
 
 /** Throws where k3s or its kubelet would refuse to start. */
-export function nodeSettings({ role, version, config, nodeIp }: K3sInstall, server: Server): NodeSettings {
+export function nodeSettings({ role, version, config, nodeIp, tokenSource }: K3sInstall, server: Server): NodeSettings {
   const parsed = configSchema.safeParse(config);
   if (!parsed.success) throw new Error(`${CONFIG_FILE} is not valid: ${z.prettifyError(parsed.error)}`);
   const { data } = parsed;
@@ -84,6 +98,9 @@ export function nodeSettings({ role, version, config, nodeIp }: K3sInstall, serv
   if (nodeIp !== undefined) data['node-ip'] = [nodeIp.replace('$address6', ipv6).replace('$address', privateIp)];
   const given = data['node-ip'].flatMap((ips) => ips.split(','));
   return {
+    role,
+    tokenSource,
+    config: data,
     name: data['node-name'] ?? server.name,
     version,
     server: data.server,
@@ -92,7 +109,7 @@ export function nodeSettings({ role, version, config, nodeIp }: K3sInstall, serv
     labels: Object.fromEntries(data['node-label'].map(parseLabel)),
     taints: data['node-taint'].map(parseTaint),
     externalCloudProvider: data['kubelet-arg'].some((arg) => /^(--)?cloud-provider=external$/.test(arg)),
-    args: [role, ...Object.entries(data).flatMap(([key, value]) => flags(key, value))],
+    args: [role, ...Object.entries(data).flatMap(([key, value]) => flags(key, value)), ...flags('token', tokenSource)],
   };
 }
 
@@ -122,5 +139,5 @@ function parseTaint(taint: string): Taint {
 
 function flags(key: string, value: unknown): string[] {
   const items = [value ?? []].flat().map((item) => (typeof item === 'string' ? item : JSON.stringify(item)));
-  return items.flatMap((item) => [`--${key}`, key.endsWith('token') ? '********' : item]);
+  return items.flatMap((item) => [`--${key}`, SECRET_FLAG.test(key) ? MASK : item]);
 }

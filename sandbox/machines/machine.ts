@@ -1,7 +1,21 @@
 import type { Server } from '../hetzner/index.ts';
 import type { NodeSettings } from './k3s-config.ts';
 
-export const BEHAVIOURS = ['healthy', 'never-join', 'not-ready', 'uninitialized', 'flap', 'hung', 'no-csi'] as const;
+export const BEHAVIOURS = [
+  'healthy',
+  'never-join',
+  'not-ready',
+  'uninitialized',
+  'flap',
+  'hung',
+  'no-csi',
+  'stalled-learner',
+  'upgrade-no-change',
+  'upgrade-fails',
+  'upgrade-fails-late',
+  'upgrade-no-image',
+  'upgrade-stays-down',
+] as const;
 export type Behaviour = (typeof BEHAVIOURS)[number];
 
 export type MachineState =
@@ -10,6 +24,8 @@ export type MachineState =
   | { phase: 'booting'; until?: number }
   | { phase: 'joining'; settings: NodeSettings; refusal?: string }
   | { phase: 'running'; settings: NodeSettings }
+  /** k3s has ended, and systemd starts it again at `until`. */
+  | { phase: 'restarting'; until: number }
   /** k3s cannot start, and trying again would not help. */
   | { phase: 'failed'; reason: string };
 
@@ -41,6 +57,20 @@ export interface Timing {
   podStopMs: number;
   /** How long a flapping node stays Ready, and then NotReady. */
   flapMs: number;
+  /** From the end of k3s in an upgrade to its next start. */
+  restartMs: number;
+  /** From the removal of a server's etcd member to its next attempt to join. */
+  rejoinMs: number;
+  /** How long a server's join script tries to fetch the server token. */
+  tokenFetchMs: number;
+  /** etcd's election timeout and heartbeat. They are read once, at the start. */
+  electionMs: number;
+  raftHeartbeatMs: number;
+  /** How often etcd's leader looks at learners and at the condition `EtcdIsVoter`. */
+  tickMs: number;
+  learnerStallMs: number;
+  /** After which an unchanged `EtcdIsVoter` is written again. */
+  conditionHeartbeatMs: number;
 }
 
 export const DEFAULT_TIMING: Timing = {
@@ -51,7 +81,27 @@ export const DEFAULT_TIMING: Timing = {
   podStartMs: 100,
   podStopMs: 100,
   flapMs: 400,
+  restartMs: 1000,
+  rejoinMs: 4000,
+  tokenFetchMs: 120_000,
+  // Long enough for a leader that waits for a busy core.
+  electionMs: 1500,
+  raftHeartbeatMs: 150,
+  tickMs: 500,
+  learnerStallMs: 10_000,
+  conditionHeartbeatMs: 30_000,
 };
+
+/** The times that k3s and its systemd unit really have. */
+export const K3S_TIMING = {
+  electionMs: 5000,
+  raftHeartbeatMs: 500,
+  tickMs: 15_000,
+  restartMs: 5000,
+  rejoinMs: 5000,
+  learnerStallMs: 300_000,
+  conditionHeartbeatMs: 300_000,
+} satisfies Partial<Timing>;
 
 /** The settings of its kubelet, if that runs and answers. */
 export function liveKubelet(machine: Machine | undefined): NodeSettings | undefined {

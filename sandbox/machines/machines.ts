@@ -54,8 +54,8 @@ export interface MachineReport {
 export class Machines {
   /** May be changed at any time. */
   readonly timing: Timing;
+  readonly world: World;
   readonly #options: MachinesOptions;
-  readonly #world: World;
   readonly #closing = new AbortController();
   readonly #byName = new Map<string, Machine>();
   readonly #byNode = new Map<string, Machine>();
@@ -79,7 +79,7 @@ export class Machines {
     const api = new KubeApi(options.admin);
     this.#options = options;
     this.timing = { ...DEFAULT_TIMING, ...options.timing };
-    this.#world = {
+    this.world = {
       api,
       cloud: options.cloud,
       timing: this.timing,
@@ -90,12 +90,13 @@ export class Machines {
       volumes: new Informer(api, '/api/v1/persistentvolumes'),
       attachments: new Informer(api, '/apis/storage.k8s.io/v1/volumeattachments'),
       ipFamilies: [],
+      wake: (machine) => this.#wake(machine),
       machineOf: (name) => this.#byNode.get(name),
       behaviourOf: (server) => this.#known(server)?.behaviour,
     };
-    this.#pods = new PodRunner(this.#world);
-    this.#cloudController = runCloudController(this.#world, this.#controller);
-    runAttacher(this.#world);
+    this.#pods = new PodRunner(this.world);
+    this.#cloudController = runCloudController(this.world, this.#controller);
+    runAttacher(this.world);
   }
 
   /** Gives the behaviour to the next `count` new machines, after any that are already spoken for. */
@@ -108,6 +109,7 @@ export class Machines {
     const machine = this.#byName.get(name);
     if (machine === undefined) return void this.#orderedByName.set(name, behaviour);
     machine.behaviour = behaviour;
+    if (behaviour === 'hung') this.world.servers?.stop(machine.server, 'abrupt');
     this.#wake(machine);
   }
 
@@ -145,8 +147,8 @@ export class Machines {
    * have none, and the cluster is IPv4. Kubernetes lets a Node's ranges be set only once.
    */
   async setIpFamilies(families: IpFamily[]): Promise<void> {
-    const { api, nodes } = this.#world;
-    this.#world.ipFamilies = families;
+    const { api, nodes } = this.world;
+    this.world.ipFamilies = families;
     for (const { metadata } of nodes.all()) {
       const machine = this.#byNode.get(metadata.name);
       if (machine) await api.patch(`/api/v1/nodes/${metadata.name}`, { spec: podRanges(machine.server, families) });
@@ -165,7 +167,7 @@ export class Machines {
     this.#wake(machine);
 
     for (const deadline = Date.now() + ADOPTION_TIMEOUT_MS; Date.now() < deadline; await sleep(20)) {
-      const node = this.#world.nodes.get(settings.name);
+      const node = this.world.nodes.get(settings.name);
       const settling = node?.spec?.taints?.some(({ key }) => /^node\.(cloudprovider\.)?kubernetes\.io\//.test(key));
       if (node?.spec?.providerID !== undefined && isReady(node) && !settling) return node;
     }
@@ -183,12 +185,12 @@ export class Machines {
 
   close(): void {
     this.#closing.abort();
-    this.#world.api.close();
+    this.world.api.close();
   }
 
   async #run(): Promise<void> {
-    const world = this.#world;
-    const kubelet = new Kubelet(world, this.#pods, await serveLogs(world, this.#options.tls));
+    const world = this.world;
+    const kubelet = new Kubelet(world, this.#pods, await serveLogs(world, this.#pods, this.#options.tls));
     const agent = new Agent(world, this.#options, kubelet);
     this.#agents = new WorkQueue(world.signal, async (machine) => {
       const before = machine.state;
@@ -210,6 +212,7 @@ export class Machines {
     world.cloud.events
       .on('started', (server) => isSimulated(server) && this.#powerOn(this.#machineFor(server)))
       .on('stopped', (server) => isSimulated(server) && this.#setState(this.#machineFor(server), { phase: 'off' }))
+      .on('stopped', (server, how) => world.servers?.stop(server, how))
       .on('rebuilt', (server) => isSimulated(server) && this.#wipe(this.#machineFor(server)))
       .on('deleted', (server) => this.#forget(server));
   }
@@ -261,7 +264,7 @@ export class Machines {
   }
 
   #wakeCloudController(): void {
-    for (const node of this.#world.nodes.all()) this.#cloudController.add(node.metadata.name);
+    for (const node of this.world.nodes.all()) this.#cloudController.add(node.metadata.name);
   }
 
   #powerOn(machine: Machine): void {

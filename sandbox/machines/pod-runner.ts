@@ -1,9 +1,10 @@
 import { isReady, keyOf, type Pod, type PodStatus } from '../kube/objects.ts';
 import { WorkQueue } from '../kube/work-queue.ts';
 import { claimKeysOf, csiVolumesOf } from './csi.ts';
-import { liveKubelet } from './machine.ts';
+import { liveKubelet, type Machine } from './machine.ts';
 import { outcomeOf, runsToCompletion } from './pod-command.ts';
 import { finishedStatus, isFinished, pullFailedStatus, runningStatus } from './pod-status.ts';
+import { isUpgrade, isUpgradeImageMissing, restartAs, type UpgradeOutcome, upgradeOutcome } from './upgrade.ts';
 import type { World } from './world.ts';
 
 const ANNOTATION = 'sandbox.fleetwright/';
@@ -18,6 +19,8 @@ export class PodRunner {
   readonly #queue: WorkQueue<string>;
   readonly #keysByNode = new Map<string, Set<string>>();
   readonly #clocks = new Map<string | undefined, Clock>();
+  /** By the pod's UID. Kept, as the outcome depends on the version that the script found. */
+  readonly #upgrades = new Map<string | undefined, UpgradeOutcome>();
 
   constructor(world: World) {
     this.#world = world;
@@ -28,7 +31,9 @@ export class PodRunner {
       if (nodeName === undefined) return;
       const keys = this.#keysByNode.get(nodeName) ?? new Set();
       this.#keysByNode.set(nodeName, keys);
+      if (isFinished(pod) || deleted) this.#finishUpgrade(pod, world.machineOf(nodeName));
       if (deleted) {
+        this.#upgrades.delete(pod.metadata.uid);
         keys.delete(keyOf(pod));
         this.#clocks.delete(pod.metadata.uid);
       } else {
@@ -48,17 +53,22 @@ export class PodRunner {
     return pods.filter((pod) => !isFinished(pod) && claimKeysOf(pod).length > 0);
   }
 
+  outputOf(pod: Pod): string[] {
+    return (this.#upgrades.get(pod.metadata.uid) ?? outcomeOf(pod)).output;
+  }
+
   async #sync(key: string): Promise<number | void> {
     const pod = this.#world.pods.get(key);
     const nodeName = pod?.spec?.nodeName ?? '';
-    if (pod === undefined || liveKubelet(this.#world.machineOf(nodeName)) === undefined) return;
+    const machine = this.#world.machineOf(nodeName);
+    if (pod === undefined || machine === undefined || liveKubelet(machine) === undefined) return;
     if (pod.metadata.deletionTimestamp !== undefined) return this.#stop(pod);
 
     const node = this.#world.nodes.get(nodeName);
     if (isFinished(pod) || !isReady(node)) return;
-    if (pod.status?.phase === 'Running') return this.#keepRunning(pod);
+    if (pod.status?.phase === 'Running') return this.#keepRunning(pod, machine);
 
-    if (isRefusedByRegistry(pod, this.#world.machineOf(nodeName)?.server.publicIpv4))
+    if (isRefusedByRegistry(pod, machine.server.publicIpv4) || isUpgradeImageMissing(pod, machine))
       return pod.status?.containerStatuses ? undefined : this.#post(pod, pullFailedStatus(pod));
 
     const attached = node?.status?.volumesAttached?.map(({ name }) => name) ?? [];
@@ -67,13 +77,23 @@ export class PodRunner {
     return wait > 0 ? wait : this.#post(pod, runningStatus(pod, becomesReady(pod)));
   }
 
-  async #keepRunning(pod: Pod): Promise<number | void> {
+  async #keepRunning(pod: Pod, machine: Machine): Promise<number | void> {
     // The node controller marks pods unready when their node is, and leaves it to the kubelet to take that back.
     if (isReady(pod) !== becomesReady(pod)) return this.#post(pod, runningStatus(pod, becomesReady(pod)));
     if (!runsToCompletion(pod)) return;
-    const { ms, exitCode } = outcomeOf(pod);
+    const { uid } = pod.metadata;
+    if (isUpgrade(pod) && !this.#upgrades.has(uid)) this.#upgrades.set(uid, upgradeOutcome(pod, machine));
+    const { ms, exitCode } = this.#upgrades.get(uid) ?? outcomeOf(pod);
     const wait = this.#remaining(pod, 'running', ms);
     return wait > 0 ? wait : this.#post(pod, finishedStatus(pod, exitCode));
+  }
+
+  /** The script does not wait for k3s to end, so the restart comes after the pod's last status. */
+  #finishUpgrade({ metadata: { uid } }: Pod, machine: Machine | undefined): void {
+    const outcome = this.#upgrades.get(uid);
+    if (outcome?.installs === undefined || machine === undefined) return;
+    this.#upgrades.set(uid, { ...outcome, installs: undefined });
+    restartAs(this.#world, machine, outcome.installs);
   }
 
   async #stop(pod: Pod): Promise<number | void> {

@@ -1,9 +1,20 @@
-import type { Cloud, Server } from '../hetzner/index.ts';
+import type { Cloud, Halt, Server } from '../hetzner/index.ts';
 import type { KubeApi } from '../kube/api.ts';
 import type { Informer } from '../kube/informer.ts';
 import type { Claim, Node, PersistentVolume, Pod, VolumeAttachment } from '../kube/objects.ts';
 import type { IpFamily } from './addresses.ts';
-import type { Behaviour, Machine, Timing } from './machine.ts';
+import type { NodeSettings } from './k3s-config.ts';
+import type { Behaviour, Machine, MachineState, Timing } from './machine.ts';
+
+/** What `k3s server` does beyond an agent's work. */
+export interface ServerRole {
+  /** Goes as far as it can. Returns the machine's next state, or undefined once the kubelet may start. */
+  start(machine: Machine, settings: NodeSettings): Promise<MachineState | undefined>;
+  stop(server: Server, how: Halt): void;
+  isRunning(server: Server): boolean;
+  /** Whether a server of this cluster answers at a URL of the private network. */
+  answersAt(url: string): boolean;
+}
 
 /** What every simulated component shares. The watches are shared too, so their number does not grow with the fleet. */
 export interface World {
@@ -18,6 +29,10 @@ export interface World {
   claims: Informer<Claim>;
   volumes: Informer<PersistentVolume>;
   attachments: Informer<VolumeAttachment>;
+  /** Only with embedded etcd. */
+  servers?: ServerRole;
+  /** Makes it look again at its state, its pods and its Node. */
+  wake(machine: Machine): void;
   /** The machine that registered this Node, while its server exists. */
   machineOf(nodeName: string): Machine | undefined;
   /** Undefined for a server without a simulated machine. */

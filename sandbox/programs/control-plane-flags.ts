@@ -16,6 +16,7 @@ export interface KubeletAccess {
 export interface Layout {
   dir: string;
   ports: { api: number; etcd: number; etcdPeer: number };
+  etcdUrl: string;
   nodeGraceSeconds: number;
   kubelets: KubeletAccess | undefined;
 }
@@ -67,9 +68,9 @@ export function etcdFlags({ dir, ports }: Layout): string[] {
   });
 }
 
-export function apiServerFlags({ dir, ports, kubelets }: Layout): string[] {
+export function apiServerFlags({ dir, ports, etcdUrl, kubelets }: Layout): string[] {
   return flags({
-    'etcd-servers': `http://${LOOPBACK}:${ports.etcd}`,
+    'etcd-servers': etcdUrl,
     'bind-address': LOOPBACK,
     'advertise-address': LOOPBACK,
     'secure-port': ports.api,

@@ -1,5 +1,5 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
-import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { cp, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type KubeAccess, KubeApi } from '../kube/api.ts';
 import { writeKubeconfig } from '../kube/kubeconfig.ts';
@@ -23,6 +23,12 @@ export interface ControlPlaneOptions {
   kubelets?: KubeletAccess;
   /** For each of the programs. Default: none. */
   env?: Record<string, string>;
+  /** An etcd to use, in place of starting one. */
+  etcdUrl?: string;
+  /** The folder of a control plane whose certificate and administrator this one takes. It then runs no controllers. */
+  twinOf?: string;
+  /** Stops it, even while it starts. */
+  signal?: AbortSignal;
 }
 
 /** How to reach a control plane. Plain data, so it can be handed to another process. */
@@ -42,25 +48,29 @@ export interface ControlPlane extends ControlPlaneAccess {
 
 /** Starts etcd, kube-apiserver, kube-controller-manager and kube-scheduler on loopback. */
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
-  const { tools, dir, nodeGraceSeconds = 8, kubelets, env } = options;
+  const { tools, dir, nodeGraceSeconds = 8, kubelets, env, twinOf, signal } = options;
   const ports = { api: await freePort(), etcd: await freePort(), etcdPeer: await freePort() };
-  const layout = { dir, ports, nodeGraceSeconds, kubelets };
+  const etcdUrl = options.etcdUrl ?? `http://${LOOPBACK}:${ports.etcd}`;
+  const layout = { dir, ports, etcdUrl, nodeGraceSeconds, kubelets };
   const server = `https://${LOOPBACK}:${ports.api}`;
   const adminKubeconfig = join(dir, 'admin.kubeconfig');
 
   const programs: Program[] = [];
   const start = (name: string, args: string[]): Program => {
+    signal?.throwIfAborted();
     const program = startProgram({ path: join(tools, name), args, env, logFile: join(dir, `${name}.log`) });
     programs.push(program);
     return program;
   };
   // Nothing here is worth a graceful shutdown, which takes the API server up to a minute.
   const stop = async (): Promise<void> => void (await Promise.all(programs.map((program) => program.kill())));
+  signal?.addEventListener('abort', () => void stop());
 
   try {
-    const token = await prepareFolder(dir);
-    const etcd = start('etcd', etcdFlags(layout));
-    await etcd.waitUntil(async () => (await fetch(`http://${LOOPBACK}:${ports.etcd}/health`)).ok);
+    const token = await (twinOf === undefined ? prepareFolder(dir) : copyCredentials(twinOf, dir));
+    if (options.etcdUrl === undefined) {
+      await start('etcd', etcdFlags(layout)).waitUntil(async () => (await fetch(`${etcdUrl}/health`)).ok);
+    }
 
     let apiServer = start('kube-apiserver', apiServerFlags(layout));
     await apiServer.waitUntil(async () => (await readCertificates(dir)).ca !== '');
@@ -70,12 +80,14 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     await writeKubeconfig(adminKubeconfig, admin);
     await apiServer.waitUntil(() => answers(admin, '/readyz'));
 
-    const controllers = start('kube-controller-manager', controllerManagerFlags(layout));
-    const scheduler = start('kube-scheduler', schedulerFlags(layout));
-    await controllers.waitUntil(() => answers(admin, '/api/v1/namespaces/kube-system/configmaps/kube-root-ca.crt'));
-    await controllers.waitUntil(() => answers(admin, '/api/v1/namespaces/default/serviceaccounts/default'));
-    // The scheduler serves nothing, so all that can be checked is that it has not ended.
-    await scheduler.waitUntil(() => true);
+    if (twinOf === undefined) {
+      const controllers = start('kube-controller-manager', controllerManagerFlags(layout));
+      const scheduler = start('kube-scheduler', schedulerFlags(layout));
+      await controllers.waitUntil(() => answers(admin, '/api/v1/namespaces/kube-system/configmaps/kube-root-ca.crt'));
+      await controllers.waitUntil(() => answers(admin, '/api/v1/namespaces/default/serviceaccounts/default'));
+      // The scheduler serves nothing, so all that can be checked is that it has not ended.
+      await scheduler.waitUntil(() => true);
+    }
 
     const restartApiServer = async (): Promise<void> => {
       await apiServer.kill();
@@ -98,6 +110,14 @@ async function prepareFolder(dir: string): Promise<string> {
   await writeFile(join(dir, 'accounts.key'), privateKey.export({ type: 'sec1', format: 'pem' }), { mode: 0o600 });
   await writeFile(join(dir, 'tokens.csv'), `${token},admin,admin,system:masters\n`, { mode: 0o600 });
   return token;
+}
+
+/** Returns the administrator's token. */
+async function copyCredentials(from: string, dir: string): Promise<string> {
+  for (const name of ['pki', 'accounts.key', 'tokens.csv']) {
+    await cp(join(from, name), join(dir, name), { recursive: true });
+  }
+  return (await readFile(join(dir, 'tokens.csv'), 'utf8')).replace(/,.*/s, '');
 }
 
 /** The API server makes its own certificate, followed in the same file by the CA that signed it, and then its key. */

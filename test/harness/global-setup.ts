@@ -25,7 +25,14 @@ export default async function setup(project: TestProject) {
         await closed;
         return suite.release(plane.id);
       }
+      if (action === 'lease-namespace') {
+        const temporal = await suite.leaseNamespace();
+        response.write(`${JSON.stringify(temporal)}\n`);
+        await closed;
+        return suite.releaseNamespace(temporal);
+      }
       const actions: Record<string, () => Promise<unknown>> = {
+        tools: async () => suite.tools,
         build: () => suite.build(),
         'restart-api-server': () => suite.restartApiServer(Number(id)),
       };

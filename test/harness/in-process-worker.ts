@@ -39,6 +39,7 @@ function clustersOf(env: Env, overrides: WorkerOverrides) {
     // The simulator's actions take 50 ms, where Hetzner's take seconds.
     hcloudPollMs: 100,
     kubeconfig: env.KUBECONFIG,
+    ...(env.FLEETWRIGHT_SERVER_TOKEN && { serverToken: env.FLEETWRIGHT_SERVER_TOKEN }),
     ...overrides.cluster,
   };
   return openClusters({ clusters: [cluster], requestTimeoutMs: overrides.requestTimeoutMs ?? 3000 });

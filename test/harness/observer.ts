@@ -1,9 +1,13 @@
 import type { Server } from '../../sandbox/hetzner/index.ts';
 import { KubeError } from '../../sandbox/kube/api.ts';
 import type { Exchange } from './fault-rules.ts';
+import { cordons } from './patches.ts';
 import type { Inspector } from './proxy.ts';
+import { QuorumRule } from './quorum.ts';
 import { falseClaims } from './results.ts';
+import { Hopeless, until } from './until.ts';
 import {
+  CONTROL_PLANE_POOL,
   desiredCount,
   HOST_LABEL,
   isOurs,
@@ -17,7 +21,7 @@ import {
 } from './world.ts';
 
 export type Promised =
-  'readiness' | 'not-found' | 'duplicate' | 'image' | 'orphan' | 'foreign' | 'result' | 'load-balancer';
+  'readiness' | 'not-found' | 'duplicate' | 'image' | 'orphan' | 'foreign' | 'result' | 'load-balancer' | 'quorum';
 
 export interface Violation {
   of: Promised;
@@ -39,8 +43,10 @@ export class Observer implements Inspector {
   /** IDs of servers that may go without a replacement. */
   #unreplaced = new Set<number>();
   #outages = 0;
+  readonly #quorum: QuorumRule | undefined;
 
   constructor(private readonly world: World) {
+    this.#quorum = world.etcd && new QuorumRule(world);
     world.cloud.events.on('deleted', ({ name, labels }) => isOurs(labels) && this.#formerlyOurs.add(name));
   }
 
@@ -69,11 +75,12 @@ export class Observer implements Inspector {
     this.#noteAttachments();
     if (exchange.method === 'GET' || exchange.query.has('dryRun')) return;
     const beganInOutage = this.#outages > 0;
+    for (const message of (await this.#quorum?.judge(exchange)) ?? []) this.#report('quorum', message);
     try {
       await (exchange.api === 'hetzner' ? this.#judgeHetzner(exchange) : this.#judgeKube(exchange));
     } catch (error) {
-      const isFromApi = error instanceof KubeError || (error instanceof Error && 'code' in error);
-      if (!(isFromApi && (beganInOutage || this.#outages > 0))) throw error;
+      const isDeclared = isFromApi(error) && (beganInOutage || this.#outages > 0);
+      if (!isDeclared && !this.#mayBeElection(error)) throw error;
     }
   }
 
@@ -96,11 +103,34 @@ export class Observer implements Inspector {
   }
 
   async checkResult(type: string, input: object, result: unknown) {
-    for (const claim of await falseClaims(this.world, type, input, result)) this.#report('result', `${type}: ${claim}`);
+    const claims = await this.#afterElections(() => falseClaims(this.world, type, input, result));
+    for (const claim of claims) this.#report('result', `${type}: ${claim}`);
   }
 
   /** For the end of a test. */
   async checkOrphans() {
+    const voters = (await this.world.etcd?.members())?.filter(({ isLearner }) => !isLearner);
+    // A test may end without a quorum, and then there is nothing to read.
+    if (voters && voters.filter(({ isHealthy }) => isHealthy).length <= voters.length / 2) return;
+    await this.#afterElections(() => this.#findOrphans());
+  }
+
+  #mayBeElection(error: unknown) {
+    const isRefusal = error instanceof KubeError && error.status < 500 && error.status !== 429;
+    return this.world.etcd !== undefined && isFromApi(error) && !isRefusal;
+  }
+
+  async #afterElections<T>(check: () => Promise<T>): Promise<T> {
+    if (!this.world.etcd) return check();
+    const attempt = () =>
+      check().then(
+        (value) => ({ value }),
+        (cause) => Promise.reject(this.#mayBeElection(cause) ? cause : new Hopeless(String(cause), { cause })),
+      );
+    return (await until(attempt, { what: 'the API server to answer the observer' })).value;
+  }
+
+  async #findOrphans() {
     const { cloud, kube } = this.world;
     this.#noteAttachments();
     const volumes = cloud.volumes.all().filter(({ id }) => !this.#everAttached.has(id));
@@ -138,17 +168,18 @@ export class Observer implements Inspector {
     await this.#judgeImage({ ...server, image: (body as { image: unknown }).image });
   }
 
-  /** What the host's lock says that it is locked for. */
-  async #operationOn({ name }: Server): Promise<string | undefined> {
-    const lease = await this.world.kube.get('Lease', `kube-system/fleetwright-host-${name.toLowerCase()}`);
-    return JSON.parse(lease?.metadata.annotations?.['fleetwright/brief'] ?? '{}').operation;
-  }
-
   /** A power-off is a fence, which waits for nothing. */
   async #judgeShutdown(server: Server) {
     const [balancer] = this.world.cloud.loadBalancers.targeting(server);
     if (!balancer || !(await this.world.isLive(server))) return;
+    // A lone member has no other to leave the traffic to.
+    if (server.labels[POOL_LABEL] === CONTROL_PLANE_POOL && (await this.#isLoneMember(server))) return;
     this.#report('load-balancer', `shutdown of ${server.name} while it is a target of ${balancer.name}`);
+  }
+
+  async #isLoneMember({ id }: Server) {
+    const members = (await this.world.etcd?.members()) ?? [];
+    return members.length === 1 && members[0].serverId === id;
   }
 
   async #judgeKube({ method, path, body }: Exchange) {
@@ -169,7 +200,7 @@ export class Observer implements Inspector {
     const server = this.world.serverOf(node);
     const ours = server ? isOurs(server.labels) : isOurs(node.metadata.labels) || this.#formerlyOurs.has(name!);
     if (!ours) this.#report('foreign', `${method} ${path}, but that Node is not ours`);
-    const isRebuilding = server?.status === 'off' && (await this.#operationOn(server)) === 'rebuild';
+    const isRebuilding = server?.status === 'off' && (await this.world.operationOn(server.name)) === 'rebuild';
     if (server && method === 'DELETE' && !isRebuilding)
       this.#report('not-found', `the Node ${name} was deleted, but its server exists`);
     if (server && cordons(body) && !node.spec?.unschedulable) await this.#judgeDisruption(server, 'cordon');
@@ -178,7 +209,7 @@ export class Observer implements Inspector {
   async #judgeDisruption(server: Server, what: string) {
     const replacements = this.world.replacementsOf(server.id);
     if (!(await this.world.isLive(server))) return;
-    if (what !== 'delete' && (await this.#operationOn(server))) return;
+    if (what !== 'delete' && (await this.world.operationOn(server.name))) return;
     if (replacements.length === 0) {
       if (this.#unreplaced.has(server.id) || (await this.#needsNoReplacement(server)))
         return this.mayGoUnreplaced(server);
@@ -230,10 +261,6 @@ export class Observer implements Inspector {
   }
 }
 
-/** Knows a merge patch, a whole Node and a JSON patch. */
-function cordons(body: unknown) {
-  if (Array.isArray(body)) {
-    return body.some(({ op, path, value }) => op !== 'test' && path === '/spec/unschedulable' && value === true);
-  }
-  return (body as { spec?: { unschedulable?: boolean } } | undefined)?.spec?.unschedulable === true;
+function isFromApi(error: unknown) {
+  return error instanceof KubeError || (error instanceof Error && 'code' in error);
 }

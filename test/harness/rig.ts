@@ -80,6 +80,8 @@ export function createRig(stage: Stage, firstWorkerIs: 'shared' | 'own') {
     observer,
     plane,
     agentToken: simulation.agentToken,
+    serverToken: simulation.serverToken,
+    embeddedEtcd: simulation.embeddedEtcd,
     k3sVersion: simulation.k3sVersion,
     /** The lines that in-process workers have logged. */
     workerLog,
@@ -89,13 +91,14 @@ export function createRig(stage: Stage, firstWorkerIs: 'shared' | 'own') {
 
     until,
     phase: statusWhen,
-    spec: (overrides?: SpecOverrides) => buildSpec(simulation.k3sVersion, overrides),
+    spec: (overrides?: SpecOverrides) => buildSpec(simulation.k3sVersion, overrides, simulation.embeddedEtcd?.spec),
     inventory: () => world.inventory(),
     record: () => world.record(),
     /** Ours, oldest first. */
     servers: (pool?: string) => world.servers(pool),
     revoke: (verb: string, resource: string) => revoke(kube, verb, resource),
-    restartApiServer: () => observer.duringOutage(() => restartApiServer(plane)),
+    restartApiServer: () =>
+      observer.duringOutage(() => plane.own?.programs.restartApiServer() ?? restartApiServer(plane)),
 
     async start<T extends WorkflowType>(type: T, given: RigInput<T>, options: { workflowId?: string } = {}) {
       await ensureWorker();

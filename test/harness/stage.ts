@@ -43,16 +43,25 @@ export async function setStage(plane: Plane, cleanup: Cleanup) {
 
   const kube = new TrackedResources(new sandbox.KubeApi(plane.admin));
   cleanup.add(() => kube.api.close());
-  cleanup.add(() => resetCluster(kube, plane.baseline, kube.writtenKinds));
+  const { own } = plane;
+  if (!own) cleanup.add(() => resetCluster(kube, plane.baseline, kube.writtenKinds));
 
-  const simulation = await sandbox.startSimulation(plane, { actionMs: 50, timing: { bootMs: 100 } });
+  const options = { ...own?.options, actionMs: 50, timing: { bootMs: 100, ...own?.options.timing } };
+  const simulation = await sandbox.startSimulation(own?.programs ?? plane, options);
   cleanup.add(() => simulation.close());
-  const { hetzner, hcloudToken } = simulation;
+  const { hetzner, hcloudToken, embeddedEtcd } = simulation;
 
-  const proxy = await FaultProxy.start({ hetzner: hetzner.endpoint, kube: { ...plane.admin, tls: plane.tls } });
+  const upstream = { ...plane.admin, server: embeddedEtcd?.url ?? plane.admin.server, tls: plane.tls };
+  const proxy = await FaultProxy.start({ hetzner: hetzner.endpoint, kube: upstream });
   cleanup.add(() => proxy.close());
   const world = new World(hetzner.cloud, kube);
-  const observer = new Observer(world);
+  const observerApi = new sandbox.KubeApi(plane.admin);
+  cleanup.add(() => observerApi.close());
+  // The worker's write waits for the verdict, and without a leader a read takes up to a minute to fail.
+  if (embeddedEtcd) observerApi.timeoutMs = 1000;
+  const observer = new Observer(
+    embeddedEtcd ? new World(hetzner.cloud, new sandbox.Resources(observerApi), embeddedEtcd.servers) : world,
+  );
   proxy.inspectors.push(observer, await openApiInspector());
 
   const kubeconfig = join(dir, 'worker.kubeconfig');
@@ -64,6 +73,7 @@ export async function setStage(plane: Plane, cleanup: Cleanup) {
       kubeconfig,
       hcloudToken,
       hcloudEndpoint: proxy.hetznerEndpoint,
+      serverToken: embeddedEtcd && simulation.serverToken,
     })),
     FLEETWRIGHT_TASK_QUEUE: `test-${randomUUID()}`,
     FLEETWRIGHT_REQUEST_TIMEOUT: '3s',

@@ -21,6 +21,15 @@ export async function leasePlane() {
   return { plane: answer, release: hangUp };
 }
 
+export async function leaseNamespace() {
+  const { answer, hangUp } = await ask<Plane['temporal']>('lease-namespace');
+  return { temporal: answer, release: hangUp };
+}
+
+export async function toolsFolder() {
+  return (await ask<string>('tools')).answer;
+}
+
 let built: Promise<unknown> | undefined;
 
 /** Brings dist/ up to date. */

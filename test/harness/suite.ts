@@ -10,7 +10,7 @@ import { baselineOf } from './reset.ts';
 import { registerNamespace } from './temporal.ts';
 
 /** A dozen Go programs share the cores, and would spend much of them on spinning threads and collecting garbage. */
-const env = { GOMAXPROCS: '1', GOGC: '400' };
+export const GO_SETTINGS = { GOMAXPROCS: '1', GOGC: '400' };
 
 /** A workflow task's reply then carries its activity tasks, which saves each a trip through the task queue. */
 const dynamicConfig = { 'system.enableActivityEagerExecution': true };
@@ -25,6 +25,8 @@ export interface Plane extends sandbox.ControlPlaneAccess {
   worker: sandbox.KubeAccess;
   /** The objects that a reset leaves. */
   baseline: string[];
+  /** Only for a cluster with embedded etcd, which runs in the test's process and ends with the test. */
+  own?: { programs: sandbox.ReplicatedControlPlane; options: sandbox.SimulationOptions };
 }
 
 /** What the test files of one run share. All of it is started when first asked for. */
@@ -34,6 +36,8 @@ export class Suite {
   #planeCount = 0;
   #planes = new Map<number, { plane: Plane; programs: sandbox.ControlPlane }>();
   #free: Plane[] = [];
+  #namespaceCount = 0;
+  #freeNamespaces: Plane['temporal'][] = [];
   #stops: (() => Promise<void>)[] = [];
 
   static async create() {
@@ -45,7 +49,7 @@ export class Suite {
   }
 
   private constructor(
-    private readonly tools: string,
+    readonly tools: string,
     private readonly dir: string,
   ) {}
 
@@ -55,6 +59,15 @@ export class Suite {
 
   release(id: number) {
     this.#free.push(this.#planes.get(id)!.plane);
+  }
+
+  /** For a test that brings its own control plane. */
+  async leaseNamespace() {
+    return this.#freeNamespaces.pop() ?? this.#namespace(`own-${++this.#namespaceCount}`);
+  }
+
+  releaseNamespace(temporal: Plane['temporal']) {
+    this.#freeNamespaces.push(temporal);
   }
 
   restartApiServer(id: number) {
@@ -81,7 +94,7 @@ export class Suite {
     const { tools } = this;
     const [programs, temporal] = await Promise.all([
       sandbox
-        .startControlPlane({ tools, env, dir: join(this.dir, `plane-${id}`) })
+        .startControlPlane({ tools, env: GO_SETTINGS, dir: join(this.dir, `plane-${id}`) })
         .then((started) => this.#own(started)),
       this.#namespace(`plane-${id}`),
     ]);
@@ -100,7 +113,7 @@ export class Suite {
   async #namespace(namespace: string) {
     const { tools, dir } = this;
     this.#temporal ??= sandbox
-      .startTemporal({ tools, dir, env, ui: false, dynamicConfig })
+      .startTemporal({ tools, dir, env: GO_SETTINGS, ui: false, dynamicConfig })
       .then((started) => this.#own(started));
     const { address } = await this.#temporal;
     await registerNamespace(address, namespace);

@@ -1,4 +1,5 @@
 import type { Cloud, Server } from '../../sandbox/hetzner/index.ts';
+import type { K3sServers } from '../../sandbox/k3s-server/servers.ts';
 import { isReady, type Node } from '../../sandbox/kube/objects.ts';
 import type { Resources } from '../../sandbox/kube/resources.ts';
 
@@ -8,16 +9,18 @@ export const POOL_LABEL = 'fleetwright/pool';
 export const HOST_LABEL = 'fleetwright/host';
 export const STATE_LABEL = 'fleetwright/state';
 export const REPLACES_LABEL = 'fleetwright/replaces';
+export const CONTROL_PLANE_POOL = 'control-plane';
 
 export interface StoredRecord {
-  spec?: { pools: Record<string, { count: number }> };
+  spec?: { pools: Record<string, { count: number }>; controlPlane?: { count: number } };
   pools?: Record<string, { pins?: Record<string, { id: number } | undefined>; added?: string[]; removed?: string[] }>;
 }
 
 /** Zero for a pool that has left the spec, and undefined with no spec. */
 export function desiredCount(record: StoredRecord | undefined, pool: string) {
   const { added = [], removed = [] } = record?.pools?.[pool] ?? {};
-  return record?.spec && Math.max(0, Number(record.spec.pools[pool]?.count ?? 0) + added.length - removed.length);
+  const wanted = (pool === CONTROL_PLANE_POOL && record?.spec?.controlPlane) || record?.spec?.pools?.[pool];
+  return record?.spec && Math.max(0, Number(wanted?.count ?? 0) + added.length - removed.length);
 }
 
 export function isOurs(labels: Record<string, string> | undefined) {
@@ -29,6 +32,8 @@ export class World {
   constructor(
     readonly cloud: Cloud,
     readonly kube: Resources,
+    /** Only with embedded etcd. */
+    readonly etcd?: Pick<K3sServers, 'members'>,
   ) {}
 
   /** Ours, oldest first. */
@@ -64,6 +69,12 @@ export class World {
     if (!node || !isReady(node)) return false;
     const lease = (await this.kube.get('Lease', `kube-node-lease/${node.metadata.name}`))?.spec;
     return !!lease && Date.now() - Date.parse(lease.renewTime!) < lease.leaseDurationSeconds! * 1000 * staleAfter;
+  }
+
+  /** What the host's lock says that it is locked for. */
+  async operationOn(name: string): Promise<string | undefined> {
+    const lease = await this.kube.get('Lease', `kube-system/fleetwright-host-${name.toLowerCase()}`);
+    return JSON.parse(lease?.metadata.annotations?.['fleetwright/brief'] ?? '{}').operation;
   }
 
   async record() {

@@ -1,0 +1,156 @@
+import type { EtcdMember } from '../etcd/member.ts';
+import type { Halt, LoadBalancer, Server } from '../hetzner/index.ts';
+import type { NodeSettings } from '../machines/k3s-config.ts';
+import type { Machine, MachineState } from '../machines/machine.ts';
+import type { ServerRole, World } from '../machines/world.ts';
+import { LOOPBACK } from '../programs/ports.ts';
+import { createOtherCluster, type K3sCluster, type ReplicatedControlPlane } from './cluster.ts';
+import { manageLearners } from './learners.ts';
+import { runMemberController } from './member-controller.ts';
+import { K3sServer, type Surroundings } from './server.ts';
+import { Snapshots } from './snapshots.ts';
+import { VoterConditions } from './voter-conditions.ts';
+
+export const API_PORT = 6443;
+
+/** An entry of etcd's own member list. */
+export interface MemberReport {
+  id: string;
+  /** Undefined until it has started. */
+  name: string | undefined;
+  node: string;
+  address: string;
+  /** Undefined once the disk that held it is gone. */
+  serverId: number | undefined;
+  isLearner: boolean;
+  /** Its process runs and answers, with or without a leader. */
+  isHealthy: boolean;
+}
+
+/** Plays `k3s server` on every machine that installs it. */
+export class K3sServers implements ServerRole {
+  readonly snapshots: Snapshots;
+  readonly conditions: VoterConditions;
+  readonly #around: Surroundings;
+  readonly #servers = new Map<Server, K3sServer>();
+  /** The members that run before their machines exist. */
+  readonly #founders: EtcdMember[];
+  /** Other clusters than the sandbox's own, and how to end each. */
+  readonly #others = new Map<K3sCluster, AbortController>();
+  #turn = 0;
+
+  constructor(world: World, plane: ReplicatedControlPlane, settings: Pick<K3sCluster, 'password' | 'config'>) {
+    const { etcd, admin } = plane;
+    const memberController = runMemberController(world, etcd);
+    this.snapshots = new Snapshots(world.cloud, world.api);
+    this.conditions = new VoterConditions(world);
+    this.#founders = etcd.members;
+    this.#around = {
+      world,
+      tls: { ...plane.tls, ca: admin.ca },
+      home: { ...settings, etcd, api: admin },
+      snapshots: this.snapshots,
+      clusterAt: (url) => this.#answering(url)?.membership?.cluster,
+      onStarted: (node) => memberController.add(node),
+      createCluster: async (host, own) => {
+        const ending = new AbortController();
+        world.signal.addEventListener('abort', () => ending.abort());
+        const cluster = await createOtherCluster(plane, host, own, ending.signal);
+        this.#others.set(cluster, ending);
+        manageLearners(cluster.etcd, world.timing, ending.signal);
+        return cluster;
+      },
+    };
+    manageLearners(etcd, world.timing, world.signal, (listed) => this.conditions.report(listed));
+    world.cloud.events.on('rebuilt', (server) => this.#wipe(server)).on('deleted', (server) => this.#wipe(server));
+    world.signal.addEventListener('abort', () => this.#servers.forEach((k3s) => k3s.stop('abrupt')));
+  }
+
+  /** etcd's own list. Without a quorum it is that of any voter that runs, or else the last one seen. */
+  async members(): Promise<MemberReport[]> {
+    const listed = await this.#around.home.etcd.lastKnownList();
+    const reports = listed.map(async ({ ID, name, isLearner = false, member }) => ({
+      id: ID,
+      name,
+      ...member.host,
+      serverId: [...this.#servers].find(([, k3s]) => k3s.membership?.member === member)?.[0].id,
+      isLearner,
+      isHealthy: (await member.status()) !== undefined,
+    }));
+    return (await Promise.all(reports)).sort((a, b) => a.node.localeCompare(b.node));
+  }
+
+  /** The node name of etcd's leader. */
+  async leader(): Promise<string | undefined> {
+    return (await this.#around.home.etcd.leader())?.host.node;
+  }
+
+  /** The loopback URL that plays this server's port 6443, while that is open. It is the same after a reboot. */
+  urlOf(server: Server): string | undefined {
+    const port = this.portOf(server);
+    return port === undefined ? undefined : `https://${LOOPBACK}:${port}`;
+  }
+
+  portOf(server: Server): number | undefined {
+    return this.#servers.get(server)?.port;
+  }
+
+  /** The target that gets the next connection to a load balancer's port 6443. */
+  nextTarget(balancer: LoadBalancer): Server | undefined {
+    const { loadBalancers } = this.#around.world.cloud;
+    const forwards = balancer.services.some(
+      (each) => each.listenPort === API_PORT && each.destinationPort === API_PORT,
+    );
+    if (!forwards || !loadBalancers.has(balancer.id)) return undefined;
+    const targets = loadBalancers
+      .serversOf(balancer)
+      .filter((server) => !balancer.failingChecks.has(server.id) && this.portOf(server) !== undefined);
+    return targets[this.#turn++ % targets.length];
+  }
+
+  start(machine: Machine, settings: NodeSettings): Promise<MachineState | undefined> {
+    const k3s = this.#servers.get(machine.server) ?? this.#install(machine, settings);
+    return k3s.start(settings);
+  }
+
+  stop(server: Server, how: Halt): void {
+    this.#servers.get(server)?.stop(how);
+  }
+
+  isRunning(server: Server): boolean {
+    return this.#servers.get(server)?.isRunning ?? false;
+  }
+
+  answersAt(url: string): boolean {
+    return this.#around.clusterAt(url) === this.#around.home;
+  }
+
+  #install(machine: Machine, { name }: NodeSettings): K3sServer {
+    const index = this.#founders.findIndex(({ host }) => host.node === name);
+    const [member] = index < 0 ? [] : this.#founders.splice(index, 1);
+    const k3s = new K3sServer(machine, this.#around, member && { cluster: this.#around.home, member });
+    this.#servers.set(machine.server, k3s);
+    return k3s;
+  }
+
+  /** Private addresses are only compared, never dialled. */
+  #answering(url: string): K3sServer | undefined {
+    const { cloud } = this.#around.world;
+    const isAt = (address: { ip: string } | null): boolean =>
+      url.replace(/\/$/, '') === `https://${address?.ip}:${API_PORT}`;
+    const balancer = cloud.loadBalancers.all().find(({ privateNet }) => isAt(privateNet));
+    const server = balancer ? this.nextTarget(balancer) : cloud.servers.all().find((s) => s.privateNet.some(isAt));
+    const k3s = server && this.#servers.get(server);
+    return k3s?.port !== undefined && k3s.membership?.member.role === 'voter' ? k3s : undefined;
+  }
+
+  #wipe(server: Server): void {
+    const membership = this.#servers.get(server)?.membership;
+    this.#servers.delete(server);
+    if (membership === undefined) return;
+    // What cannot be deleted now goes with the sandbox's folder.
+    membership.member.wipe().catch(() => {});
+    const isInUse = [...this.#servers.values()].some((k3s) => k3s.membership?.cluster === membership.cluster);
+    if (!isInUse) this.#others.get(membership.cluster)?.abort();
+  }
+}
