@@ -7,19 +7,22 @@ import { callEtcd, type ListedMember } from './gateway.ts';
 import { EtcdMember, type EtcdOptions, type MemberHost } from './member.ts';
 
 const LIST_TIMEOUT_MS = 2000;
+const LEADER_POLL_MS = 100;
 
 /** An entry of etcd's member list, with the process behind it. */
 export interface Listed extends ListedMember {
   member: EtcdMember;
 }
 
-/** The members of one etcd cluster, and one address that always leads to a voter. */
+/** The members of one etcd cluster, and one address that leads to whichever is the leader. */
 export class EtcdCluster {
   readonly #options: EtcdOptions;
   /** Removed ones too, whose process may still be ending. */
   readonly #members: EtcdMember[] = [];
   #forwarder: Forwarder | undefined;
   #leader: EtcdMember | undefined;
+  #asking: Promise<EtcdMember | undefined> | undefined;
+  #pause: Promise<void> | undefined;
   #lastList: Listed[] = [];
   #founders: EtcdMember[] = [];
 
@@ -30,7 +33,7 @@ export class EtcdCluster {
     const cluster = new EtcdCluster(options);
     for (const host of founders) (await cluster.newMember(host)).role = 'voter';
     cluster.#founders = cluster.members;
-    cluster.#forwarder = await startForwarder((client) => cluster.#voterPort(client));
+    cluster.#forwarder = await startForwarder((client) => cluster.#leaderPort(client));
     return cluster;
   }
 
@@ -144,9 +147,17 @@ export class EtcdCluster {
     return voter;
   }
 
-  /** Holds a connection until there is a voter. Refused, the API server would back off for up to two minutes. */
-  async #voterPort(client: Socket): Promise<number | undefined> {
-    while (this.#voters().length === 0 && !client.destroyed) await sleep(100);
-    return this.#voters()[0]?.clientPort;
+  /**
+   * Holds a connection until there is a leader. Refused, the API server would back off for up to two minutes. Sent to a
+   * member without a leader, it would end every watch, and its controllers would back off and miss Nodes' heartbeats.
+   */
+  async #leaderPort(client: Socket): Promise<number | undefined> {
+    while (!client.destroyed) {
+      // The API server opens dozens of connections at once.
+      const leader = await (this.#asking ??= this.leader().finally(() => (this.#asking = undefined)));
+      if (leader?.isServing) return leader.clientPort;
+      await (this.#pause ??= sleep(LEADER_POLL_MS).finally(() => (this.#pause = undefined)));
+    }
+    return undefined;
   }
 }

@@ -55,7 +55,7 @@ export async function startServers(
   );
   for (const target of targetsFor(added, options)) loadBalancers.addTarget(loadBalancer, target);
   await Promise.all(added.map((server) => machines.adopt(server, readUserData(server.userData) as Adoption)));
-  await untilVoting(world, added);
+  await untilVoting(world, added, async () => servers.conditions.report(await plane.etcd.list()));
   world.api.timeoutMs = REQUEST_TIMEOUT_MS;
   return { servers, loadBalancer, url: `https://${LOOPBACK}:${forwarder.port}`, spec };
 }
@@ -66,9 +66,11 @@ function targetsFor(servers: Server[], { targets }: hosts.HostOptions): Target[]
     : servers.map(({ id }) => ({ type: 'server', server: id, usePrivateIp: true }));
 }
 
-async function untilVoting({ nodes }: World, servers: Server[]): Promise<void> {
-  for (const deadline = Date.now() + START_TIMEOUT_MS; Date.now() < deadline; await sleep(20)) {
+/** Reports at once, as the next tick may be 15 s away. */
+async function untilVoting({ nodes }: World, servers: Server[], report: () => Promise<void>): Promise<void> {
+  for (const deadline = Date.now() + START_TIMEOUT_MS; Date.now() < deadline; await sleep(50)) {
     if (servers.every(({ name }) => voterCondition(nodes.get(name))?.reason === 'MemberNotLearner')) return;
+    await report().catch(() => {});
   }
   throw new Error('The Nodes of the control plane did not get the condition EtcdIsVoter.');
 }

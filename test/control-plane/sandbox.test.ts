@@ -200,3 +200,12 @@ lone('a lone server is upgraded and saves snapshots, and its old user data makes
   cloud.deleteImage(cloud.images.all().find(({ createdFrom }) => createdFrom?.id === host.id)!.id);
   expect(places()).toEqual(['s3']);
 });
+
+test('a worker adds a host through the load balancer, while the leader loses power', async ({ rig }) => {
+  const leader = rig.cloud.servers.require((await rig.etcd.leader())!);
+  const effect = { after: () => rig.cloud.setPower(leader.id, 'off') };
+  rig.proxy.inject({ api: 'hetzner', method: 'POST', path: '/servers', nth: 1, effect });
+  expect(await rig.converge(rig.spec({ timeouts: { api: '60s' } }))).toMatchObject({ status: 'Ready' });
+  expect(await rig.etcd.leader()).not.toBe(leader.name);
+  expect(rig.env.FLEETWRIGHT_SERVER_TOKEN).toMatch(/^K10[\da-f]{64}::server:\w+$/);
+});
