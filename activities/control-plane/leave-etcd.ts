@@ -1,30 +1,32 @@
 // Removes a host's member from etcd, sees it removed, and powers the server off before k3s can join it again.
 import type { Waits } from '../../contract/activities/index.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
+import { ETCD_ANNOTATION, isMemberOfHost, membersOf, voteFault } from '../../domain/control-plane/members.ts';
 import {
-  ETCD_ANNOTATION,
-  isMemberOfHost,
-  type Member,
-  membersOf,
-  voteFault,
-} from '../../domain/control-plane/members.ts';
-import { isRemovalAsked, namesMember, REMOVAL_PATCH, removalNode } from '../../domain/control-plane/removal.ts';
+  BEFORE_RESTART_MS,
+  isRemovalAsked,
+  mayPowerOff,
+  namesMember,
+  REMOVAL_PATCH,
+  type RemovalFacts,
+  removalNode,
+} from '../../domain/control-plane/removal.ts';
 import { assertOurHost } from '../../domain/host/hosts.ts';
 import type { Server } from '../../domain/objects/cloud.ts';
 import type { EtcdMember } from '../../domain/objects/kubernetes.ts';
 import { hasVerdict } from '../../http/api-error.ts';
+import { etcdMembers } from '../../kubernetes/k3s.ts';
 import { NODES } from '../../kubernetes/kinds.ts';
 import { journalRebuild } from '../in-place/rebuild.ts';
 import { LockedHost } from '../locks/owned.ts';
 import { lookUpHost, lookUpNode, lookUpServer } from '../observe/host.ts';
 import { assertUnprotected } from '../retire/delete-server.ts';
 import { assertStillDrained } from '../retire/shut-down.ts';
-import type { Context } from '../runtime/context.ts';
+import { type Context, openApis } from '../runtime/context.ts';
 import { blocked, DONE, type Probe, type ProbeResult, providerPolling } from '../runtime/waiting.ts';
-import { listMembers, refOf } from './observe.ts';
+import { refOf, requireServerToken } from './observe.ts';
 import { blockedByQuorum, quorumRefusal } from './quorum.ts';
 
-/** systemd restarts a removed server's k3s after five seconds, and that joins as a new member. */
 const POLL_MS = 200;
 
 type LeaveRequest = Omit<Waits['leaveEtcd']['args'], 'host'>;
@@ -54,13 +56,30 @@ export function leaveEtcdProbe(context: Context, host: LockedHost, { afterwards,
   let server: Server | undefined;
   let stage: 'unchecked' | 'removing' | 'powering-off' = 'unchecked';
 
-  async function ownMembers(): Promise<Member[]> {
-    const members = membersOf(await listMembers(context), {
-      nodes: [],
-      servers: server ? [server] : [],
-      now: Date.now(),
+  let listedAt: number | undefined;
+
+  async function readMembers(kube = context.kube): Promise<RemovalFacts> {
+    const now = Date.now();
+    const listed = await etcdMembers(kube, requireServerToken(context));
+    const members = membersOf(listed, { nodes: [], servers: server ? [server] : [], now });
+    const own = members.filter((member) => isMemberOfHost(member, refOf(host)));
+    if (own.length > 0) listedAt = now;
+    return {
+      own,
+      otherVoters: members.filter((member) => !member.isLearner && !own.includes(member)).length,
+      listedAgoMs: listedAt && Date.now() - listedAt,
+      isStalled: afterwards === 'keep' && host.journal.stage !== 'deleting' && own.length > 0,
+    };
+  }
+
+  /** The renewal of the lock may have waited out an election, so etcd is asked again after it. */
+  function powerOff(id: number): Promise<boolean> {
+    return host.guardedWrite(async (scope) => {
+      const { kube, provider } = openApis(context.connection, scope);
+      if (!mayPowerOff(await readMembers(kube))) return false;
+      await provider.servers.power(id, 'off');
+      return true;
     });
-    return members.filter((member) => isMemberOfHost(member, refOf(host)));
   }
 
   /** Gives a result if the removal does not begin now. */
@@ -76,7 +95,7 @@ export function leaveEtcdProbe(context: Context, host: LockedHost, { afterwards,
         polling(),
       );
 
-    const own = await ownMembers();
+    const { own } = await readMembers();
     // A new host that votes, or that etcd has never seen, stays up for an operator to look at.
     const isHarmless = own.every(({ isLearner }) => !isLearner && node !== undefined && !voteFault(node, Date.now()));
     if (afterwards === 'keep' && isHarmless && host.journal.etcd !== 'leaving') return DONE;
@@ -87,6 +106,8 @@ export function leaveEtcdProbe(context: Context, host: LockedHost, { afterwards,
     if (server && data) await assertStillDrained(context, host, node, data);
     if (server && afterwards === 'rebuild') await journalRebuild(context, host, server, node);
     const isFirstTry = host.journal.etcd !== 'leaving';
+    // An earlier attempt may have had the member removed at any time until now.
+    if (!isFirstTry) listedAt ??= Date.now() - BEFORE_RESTART_MS;
     await host.record({ is: 'leaving-etcd', afterwards });
     if (afterwards === 'keep' && isFirstTry)
       context.warn(
@@ -102,22 +123,22 @@ export function leaveEtcdProbe(context: Context, host: LockedHost, { afterwards,
     if (waiting) return waiting;
 
     // The server is read first, so that a list without its member is one from after it was off.
-    if (stage === 'powering-off') server = await lookUpServer(context, host);
-    const own = await ownMembers();
-    for (const member of own) await askForRemoval(context, host, member);
-    if (own.length > 0)
-      return blocked('QuorumAtRisk', `k3s has been asked to remove ${host.name}, and etcd still lists it.`, {
-        pollMs: POLL_MS,
-        manner: 'quiet',
-      });
-
-    if (server && server.status !== 'off') {
-      const { id, status } = server;
-      if (status === 'running' && (stage === 'removing' || !(await context.provider.servers.isPoweringOff(server))))
-        await host.writeProvider(({ servers }) => servers.power(id, 'off'));
+    if (stage === 'powering-off' || (server && !['running', 'off'].includes(server.status)))
+      server = await lookUpServer(context, host);
+    const members = await readMembers();
+    if (server?.status === 'running' && stage === 'removing' && mayPowerOff(members) && (await powerOff(server.id)))
       stage = 'powering-off';
-      return blocked('ObservationFailed', `Server ${host.name} has left etcd, and is still ${status}.`, polling());
-    }
+    const isUp = server !== undefined && server.status !== 'off';
+    if (isUp && (stage === 'powering-off' || server?.status !== 'running'))
+      return blocked('ObservationFailed', `Server ${host.name} is still ${server?.status}.`, polling());
+
+    for (const member of members.own) await askForRemoval(context, host, member);
+    if (isUp || members.own.length > 0)
+      return blocked(
+        'QuorumAtRisk',
+        `k3s has been asked to remove ${host.name}, which has not been seen to stay out of etcd.`,
+        { pollMs: POLL_MS, manner: 'quiet' },
+      );
     await deleteRemovalNodes(context, host);
     await host.record({ is: 'left-etcd' });
     return DONE;

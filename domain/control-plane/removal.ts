@@ -40,3 +40,30 @@ export function removalNode(
     spec: { unschedulable: true },
   };
 }
+
+/** systemd restarts a removed server's k3s after five seconds, and that joins as a new member. */
+export const BEFORE_RESTART_MS = 3000;
+/** Some releases stay down after a removal. */
+const STAYS_DOWN_MS = 60_000;
+
+export interface RemovalFacts {
+  /** The host's own members that etcd lists now, and how many others vote. */
+  own: readonly EtcdMember[];
+  otherVoters: number;
+  /** How long ago etcd last listed one of its own. Undefined if it never had one. */
+  listedAgoMs: number | undefined;
+  /** Whether its learner has had a whole `timeouts.ready` to be promoted. */
+  isStalled: boolean;
+}
+
+/**
+ * A server takes a moment to go off, in which its k3s could join and be promoted. Two other voters outlast that. A
+ * lone one would be left without a majority, so a removal that was seen late is repeated once k3s has joined again.
+ */
+export function mayPowerOff({ own, otherVoters, listedAgoMs, isStalled }: RemovalFacts): boolean {
+  if (own.some(({ isLearner }) => !isLearner)) return false;
+  if (otherVoters > 1 || isStalled) return true;
+  return (
+    own.length === 0 && (listedAgoMs === undefined || listedAgoMs < BEFORE_RESTART_MS || listedAgoMs > STAYS_DOWN_MS)
+  );
+}
