@@ -1,4 +1,5 @@
 // Each test costs a cluster, so each goes through several things in turn.
+import type { Server } from '../../sandbox/hetzner/index.ts';
 import type { KubeObject } from '../../sandbox/kube/objects.ts';
 import { asWorker } from '../harness/as-worker.ts';
 import { test, testOn } from '../harness/control-plane.ts';
@@ -73,6 +74,10 @@ test('servers are refused, join, leave and rejoin as with k3s, and no acknowledg
 
   // The API server outlives all the first members, down to a lone one.
   machines.timing.rejoinMs = 600_000;
+  const save = (to: Server) => ask(rig, '/db/snapshot', { to, body: { operation: 'save' } });
+  const snapshotNodes = async () =>
+    (await kube.list('ETCDSnapshotFile')).map(({ spec }) => (spec as { nodeName: string }).nodeName);
+  await save(third);
   for (const host of [first, second, third]) {
     await until(() => kube.delete('Node', host.name).then(() => true));
     await until(async () => !(await kube.get('Node', host.name)));
@@ -80,6 +85,9 @@ test('servers are refused, join, leave and rejoin as with k3s, and no acknowledg
   }
   expect([await etcd.voters(), await etcd.leader()]).toEqual([['added'], 'added']);
   expect(uidOf(await ask(rig, KUBE_SYSTEM))).toBe(uid);
+  expect([etcd.snapshots(), await snapshotNodes()]).toEqual([[], [third.name]]);
+  await save(added);
+  expect(await snapshotNodes()).toEqual(['added']);
   const before = writer.acknowledged();
   await until(() => writer.acknowledged() > before);
   expect((await writer.stop()).missing).toEqual([]);
@@ -145,6 +153,15 @@ test('a lost quorum takes the API down, and the observer objects to each write t
   expect(await ask(rig, KUBE_SYSTEM)).toMatchObject({ kind: 'Namespace' });
   expect((await etcd.members()).map(({ name }) => name)).toEqual(names);
   worker.kube.close();
+
+  // A member that was removed while it was off joins anew when it is started.
+  cloud.setPower(third.id, 'off');
+  await until(() => rig.kube.patch('Node', third.name, { metadata: { annotations: { [REMOVE]: 'true' } } }));
+  await untilReason(rig, third.name, 'NotAMember');
+  machines.timing.rejoinMs = 0;
+  cloud.setPower(third.id, 'running');
+  await untilReason(rig, third.name, 'MemberNotLearner');
+  expect(names).not.toContain((await etcd.members())[2].name);
 });
 
 const lone = testOn({
