@@ -42,7 +42,10 @@ export async function awaitQuorumToJoin(context: Context, args: { host: string }
   };
 }
 
-/** What the readiness gate asks of a control-plane host besides. The Node's condition may be that of an earlier member. */
+/**
+ * What breaks a control-plane host's time as ready. The leader notes a promotion on the Node up to 15 s late, so that
+ * time begins with etcd's own list, and the gate asks for the condition at its end.
+ */
 export async function voteFaults(context: Context, node: Node): Promise<string[]> {
   const member = (await listMembers(context)).find(({ name }) => name === node.annotations[ETCD_ANNOTATION.name]);
   const fault = member
