@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import { isReady, JOIN_ADDRESS } from '../dist/sandbox/index.js';
+import { controlPlane } from './control-plane.mjs';
 import { inWorld, scheduledAt, timed, until } from './world.mjs';
 
 const [BOOT, STABLE] = [30, 30];
@@ -202,4 +203,15 @@ const notice = () =>
     return { s: (scheduledAt(await run.fetchHistory(), 'admit') - repaired) / 1000 };
   });
 
-export const scenarios = { drain: drain(1), 'drain-slow': drain(10), roll, add50, roll20, ahead, idle, notice, gate };
+export const scenarios = {
+  drain: drain(1),
+  'drain-slow': drain(10),
+  roll,
+  add50,
+  roll20,
+  ahead,
+  idle,
+  notice,
+  gate,
+  'control-plane': controlPlane,
+};

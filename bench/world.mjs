@@ -84,6 +84,7 @@ export async function inWorld(options, measure) {
     },
     converge: (spec) => world.run('converge-cluster', { spec }),
     exec: (program, args, more) => promisify(execFile)(program, args, { env: { ...env, ...more } }),
+    cli: (...args) => world.exec(process.execPath, [join(root, 'dist/cli/main.js'), ...args]),
     async peakWorkerMiB() {
       return Number(/VmHWM:\s*(\d+)/.exec(await readFile(`/proc/${worker.pid}/status`, 'utf8'))[1]) / 1024;
     },

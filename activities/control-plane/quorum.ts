@@ -48,10 +48,7 @@ export async function awaitQuorumToJoin(context: Context, args: { host: string }
  */
 export async function voteFaults(context: Context, node: Node): Promise<string[]> {
   const member = (await listMembers(context)).find(({ name }) => name === node.annotations[ETCD_ANNOTATION.name]);
-  const fault = member
-    ? member.isLearner
-      ? 'it is an etcd learner'
-      : voteFault(node, Date.now())
-    : 'etcd does not list it';
+  if (!member || member.isLearner) return [member ? 'it is an etcd learner' : 'etcd does not list it'];
+  const fault = node.etcdVoter?.reason === 'Unhealthy' ? voteFault(node, Date.now()) : undefined;
   return fault ? [fault] : [];
 }

@@ -10,7 +10,16 @@ import { pendingPlans, upgradePods } from '../../domain/disruption/system-upgrad
 import { withoutCordon } from '../../domain/host/boot.ts';
 import { wrongVersion } from '../../domain/host/drift.ts';
 import { assertOurHost, isAlive, isEstablished, isJoining, isNodeOf } from '../../domain/host/hosts.ts';
-import { extendReadyPeriod, type Hints, isIgnored, nodeFaults, notJoined, type ReadinessFacts, readinessOf, type ReadyPeriod } from '../../domain/host/readiness.ts';
+import {
+  extendReadyPeriod,
+  type Hints,
+  isIgnored,
+  nodeFaults,
+  notJoined,
+  type ReadinessFacts,
+  readinessOf,
+  type ReadyPeriod,
+} from '../../domain/host/readiness.ts';
 import type { Server } from '../../domain/objects/cloud.ts';
 import type { Node } from '../../domain/objects/kubernetes.ts';
 import { untilNoConflict } from '../../http/conflict.ts';
@@ -142,7 +151,12 @@ export async function awaitReady(context: Context, args: { host: string }, check
     }
     const leftMs = readyPeriod.since + stable - now;
     const noVote = isControlPlanePool(host.pool) ? voteFault(node, now) : undefined;
-    if (leftMs <= 0 && noVote) return blocked('NodeNotReady', `${name} is ready, but ${noVote}.`, { watch, pollMs: SHARED_MS, memo: readyPeriod });
+    if (leftMs <= 0 && noVote)
+      return blocked('NodeNotReady', `${name} is ready, but ${noVote}.`, {
+        watch,
+        pollMs: SHARED_MS,
+        memo: readyPeriod,
+      });
     if (leftMs <= 0) return awaitUpgrades(node, deadline);
     const message = `${name} is ready, and has to stay so for ${prettyMs(stable)}.`;
     return blocked('NodeNotReady', message, {

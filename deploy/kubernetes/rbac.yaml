@@ -3,8 +3,6 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: fleetwright
-  # The Job of an upgrade in place replaces a binary on its host.
-  labels: { pod-security.kubernetes.io/enforce: privileged }
 ---
 apiVersion: v1
 kind: ServiceAccount

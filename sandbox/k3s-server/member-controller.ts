@@ -45,7 +45,9 @@ async function removal(etcd: EtcdCluster, { metadata }: Node): Promise<object | 
   const { annotations = {}, finalizers = [], deletionTimestamp } = metadata;
   const { [MEMBER_NAME]: name, [MEMBER_ADDRESS]: address, [REMOVE]: remove, [REMOVED_NAME]: removed } = annotations;
   const removeMember = async (): Promise<void> => {
-    const entry = (await etcd.list()).find((each) => (each.name ?? '') === name && each.member.host.address === address);
+    const entry = (await etcd.list()).find(
+      (each) => (each.name ?? '') === name && each.member.host.address === address,
+    );
     // That no member matches is a success too.
     if (entry) await etcd.remove(entry);
   };

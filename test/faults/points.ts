@@ -12,9 +12,9 @@ interface Point {
 
 function kindOf({ api, method, path, query }: Exchange) {
   const general = path
-    .replace(/workers-[\da-f]{7}/, 'HOST')
+    .replace(/(workers|control-plane)-([\da-f]{7}|\d\b)/, 'HOST')
     .replace(/\/\d+/, '/ID')
-    .replace(/(bootstrap-token|web)-[\w-]+/, '$1');
+    .replace(/(bootstrap-token|web|fleetwright-upgrade|fleetwright-member-removal)-[\w-]+/, '$1');
   return `${api} ${query.has('watch') ? 'WATCH' : method} ${general}`;
 }
 

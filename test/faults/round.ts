@@ -1,7 +1,7 @@
 // One run of a workflow, with faults at some of its requests.
+import type { WorkflowType } from '../../contract/names.ts';
 import type { Exchange, Rig, Run } from '../harness/index.ts';
 import { pointNamer } from './points.ts';
-import type { Workflow } from './scenarios.ts';
 import type { Workers } from './workers.ts';
 
 const ANSWERS = { refused: 'refuse', 429: 429, 500: 500, hang: 'hang', 'lost-reply': 'lose-reply' } as const;
@@ -16,7 +16,7 @@ export const FAULTS = ['killed', ...Object.keys(ANSWERS), 'terminated'];
 export async function playRound(
   rig: Rig,
   workers: Workers,
-  { workflow, input }: { workflow: Workflow; input: object },
+  { workflow, input }: { workflow: WorkflowType; input: object },
   choose: (request: string) => string | undefined,
 ) {
   const pointOf = pointNamer();

@@ -1,5 +1,6 @@
 // Records every request of a workflow, then runs it until each has met each fault. See docs/contributing.md.
 import { createHash } from 'node:crypto';
+import type { WorkflowType } from '../../contract/names.ts';
 import { type Rig, withRig } from '../harness/index.ts';
 import type { Plane } from '../harness/suite.ts';
 import { FAULTS, playRound } from './round.ts';
@@ -34,10 +35,20 @@ function select(recorded: string[], { requests = /./, faults = FAULTS, sample }:
   return all.toSorted((a, b) => rank(a) - rank(b)).slice(0, sample.size);
 }
 
-/** Each plane carries a cluster, and they share the work. */
+/** Gives `use` a new cluster, and the scenario to play on it. `onEnd` gets the cluster's last state in words. */
+export type Lane = (
+  use: (rig: Rig, scenario: Pick<Scenario, 'arrange' | 'expectSound'>) => Promise<void>,
+  onEnd: (state: string) => void,
+) => Promise<void>;
+
+export function laneOn(plane: Plane, workflow: Workflow): Lane {
+  return (use, onEnd) => withRig(plane, (rig) => use(rig, new Scenario(rig, workflow)), onEnd);
+}
+
+/** The lanes share the work. */
 export async function sweep(
-  planes: Plane[],
-  workflow: Workflow,
+  lanes: Lane[],
+  workflow: WorkflowType,
   selection: Selection,
   log: (line: string) => void = () => {},
 ) {
@@ -45,8 +56,8 @@ export async function sweep(
   const barrenRuns = new Map<Group, number>();
   let pending: Promise<Set<string>> | undefined;
 
-  async function work(rig: Rig, hits: string[]) {
-    const [scenario, workers] = [new Scenario(rig, workflow), new Workers(rig)];
+  async function work(rig: Rig, scenario: Pick<Scenario, 'arrange' | 'expectSound'>, hits: string[]) {
+    const workers = new Workers(rig);
     async function play(group: Group, choose: (request: string) => string | undefined) {
       const input = await scenario.arrange();
       await (group === 'sigkill' ? workers.freshProcess() : workers.freshInProcess());
@@ -80,13 +91,12 @@ export async function sweep(
   }
 
   /** A failure ends its cluster, and the work goes on in a new one. */
-  async function lane(plane: Plane): Promise<void> {
+  async function workIn(lane: Lane): Promise<void> {
     const hits: string[] = [];
     let state = '';
     try {
-      await withRig(
-        plane,
-        (rig) => work(rig, hits),
+      await lane(
+        (rig, scenario) => work(rig, scenario, hits),
         (described) => (state = described),
       );
     } catch (error) {
@@ -95,10 +105,10 @@ export async function sweep(
       outcome.failures.push(`${workflow} with ${hits.join('; ')}: ${error.message} ${error.cause?.message ?? ''}`);
       const { expected, actual } = error;
       log(`FAILED ${outcome.failures.at(-1)}\n${JSON.stringify({ expected, actual })}\n${state}`);
-      return lane(plane);
+      return workIn(lane);
     }
   }
 
-  await Promise.all(planes.map(lane));
+  await Promise.all(lanes.map(workIn));
   return { ...outcome, unreached: [...(await pending!)] };
 }

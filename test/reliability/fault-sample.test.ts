@@ -1,4 +1,4 @@
-import { sweep } from '../faults/sweep.ts';
+import { laneOn, sweep } from '../faults/sweep.ts';
 import { expect, test } from '../harness/index.ts';
 
 test.for([
@@ -12,6 +12,6 @@ test.for([
   // Writes come in every run, however often a wait has looked.
   const requests = workflow === 'add-node' ? /hetzner POST/ : / (POST|PUT|PATCH|DELETE) /;
   const selection = { requests, faults, sample: { size: faults.length, seed: 1 } };
-  const outcome = await sweep([plane], workflow, selection);
+  const outcome = await sweep([laneOn(plane, workflow)], workflow, selection);
   expect(outcome).toMatchObject({ cases: faults.length, unreached: [], failures: [] });
 });

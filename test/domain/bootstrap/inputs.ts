@@ -1,4 +1,5 @@
 import { parse } from 'yaml';
+import type { Pool } from '../../../contract/spec/pool.ts';
 import { parseSpec } from '../../../contract/spec/spec.ts';
 import type { UserDataInput } from '../../../domain/bootstrap/input.ts';
 import { renderUserData } from '../../../domain/bootstrap/user-data.ts';
@@ -20,9 +21,13 @@ export const AWKWARD_TEXT = [
   'cr\r\nnel\u0085ls\u2028ps\u2029del\u007fbom\ufeff\uffff ü 🚢',
 ];
 
-export type Options = Partial<Omit<UserDataInput, 'spec' | 'pool'>> & { pool?: object; k3s?: object };
+export type Options = Partial<Omit<UserDataInput, 'spec' | 'pool'>> & {
+  pool?: object;
+  k3s?: object;
+  role?: Pool['role'];
+};
 
-export function inputWith({ pool, k3s, ...rest }: Options = {}): UserDataInput {
+export function inputWith({ pool, k3s, role, ...rest }: Options = {}): UserDataInput {
   const spec = parseSpec({
     apiVersion: 'fleetwright/v1',
     name: 'prod',
@@ -33,7 +38,7 @@ export function inputWith({ pool, k3s, ...rest }: Options = {}): UserDataInput {
   return {
     spec,
     poolName: 'web',
-    pool: spec.pools.web!,
+    pool: { ...spec.pools.web!, role },
     host: 'prod-web-x7k2p',
     k3sVersion: 'v1.34.3+k3s1',
     token: TOKEN,
@@ -48,6 +53,7 @@ export function inputWith({ pool, k3s, ...rest }: Options = {}): UserDataInput {
 export const VARIETIES: Record<string, Options> = {
   defaults: {},
   'nothing of Hetzner in k3s': { k3s: { cloudProvider: 'none', privateInterface: false } },
+  'a control-plane host': { role: 'control-plane', token: 'abcdef.0123456789abcdef', ca: 'the CA\n' },
   'everything at once': {
     ipFamilies: ['IPv4', 'IPv6'],
     volumes: [VOLUME],

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { PATHS } from '../../../domain/bootstrap/paths.ts';
-import { AWKWARD_TEXT, TOKEN, VOLUME } from './inputs.ts';
+import { AWKWARD_TEXT, TOKEN, VARIETIES, VOLUME } from './inputs.ts';
 import { atFirst, PUBLIC_ROUTE, scratchHost, STAND_INS } from './scratch-host.ts';
 
 const STARTED = 'systemctl --no-block restart k3s-agent';
@@ -192,4 +192,33 @@ describe('k3s', () => {
     const { calls } = scratchHost({}, { programs: { k3s: k3sAt(version), systemctl: '' } }).run();
     expect(calls).toContain('installer agent v1.34.3+k3s1 skip-download= ');
   });
+});
+
+const serverHost = (answer: string) =>
+  scratchHost(VARIETIES['a control-plane host'], {
+    programs: { curl: `case "$*" in *--cacert*) ${answer}; exit ;; esac; ${STAND_INS.curl}` },
+  });
+
+test.each([0, 2])('a server fetches its tokens from JSON indented by %i, and keeps them out of its log', (indent) => {
+  const data = { 'agent-token': btoa('for-agents'), token: btoa('K10ab::server:the-key') };
+  const host = serverHost(
+    `echo '${JSON.stringify({ metadata: { managedFields: [{ 'f:token': {} }] }, data }, null, indent)}'`,
+  );
+  const { status, calls, log } = host.run();
+  expect(status).toBe(0);
+  expect(calls).toMatch(/installer server .*systemctl enable k3s\n/s);
+  expect(calls + log).not.toContain('the-key');
+  const config = parse(host.read(PATHS.k3sDropIn));
+  expect([host.read(config['token-file']), host.read(config['agent-token-file'])]).toEqual([
+    'K10ab::server:the-key\n',
+    'for-agents\n',
+  ]);
+  expect(host.shell(`[ "$(/usr/bin/stat -c %a .${config['token-file']})" = 600 ]`).status).toBe(0);
+});
+
+test.each([
+  ['false', 'Cannot read the server token'],
+  ['echo {}', 'Cannot store the server token'],
+])('a server whose fetch ends in `%s` does not start', (answer, why) => {
+  expectNoJoin(serverHost(answer).run(), why);
 });

@@ -7,9 +7,23 @@ import { delimiter, dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { cloudConfigWith, type Options } from './inputs.ts';
 
-const REAL_TOOLS = ['sh', 'awk', 'cat', 'cut', 'dirname', 'grep', 'mkdir', 'timeout', 'cp', 'touch', 'chmod'];
+const REAL_TOOLS = [
+  'sh',
+  'awk',
+  'cat',
+  'cut',
+  'dirname',
+  'grep',
+  'mkdir',
+  'timeout',
+  'cp',
+  'touch',
+  'chmod',
+  'sed',
+  'base64',
+];
 const NOBODY = 65534;
-const ABSOLUTE_PATH = /(?<![\w/.:])\/(?=\w)/g;
+const ABSOLUTE_PATH = /(?<![\w/.:*])\/(?=\w{2})/g;
 
 const PRIVATE_ROUTE = '10.0.0.1 dev enp7s0 src 10.0.1.5 uid 0 \\    cache';
 export const PUBLIC_ROUTE = '10.0.0.1 via 172.31.1.1 dev eth0 src 203.0.113.9 uid 0 \\    cache';
@@ -90,6 +104,6 @@ export function scratchHost(options: Options = {}, machine: Machine = {}) {
 function find(tool: string) {
   const folders = ['/usr/bin', '/bin', ...(process.env.PATH ?? '').split(delimiter)];
   const path = folders.map((folder) => join(folder, tool)).find((path) => fs.existsSync(path));
-  if (!path) throw new Error(`This test needs ${tool}. Install coreutils, grep and awk.`);
+  if (!path) throw new Error(`This test needs ${tool}. Install coreutils, grep, sed and awk.`);
   return path;
 }

@@ -1,4 +1,5 @@
 import { historyToJSON } from '@temporalio/common/proto-utils';
+import { passwordOf } from '../../../../domain/bootstrap/join-token.ts';
 import type { Rig } from '../../../harness/index.ts';
 import { save } from './files.ts';
 
@@ -17,7 +18,11 @@ export async function saveHistories(rig: Rig, name: string, workflowId: string, 
     const history = await rig.client.workflow.getHandle(workflowId, runId).fetchHistory();
     const file = run === 1 ? name : `${name}.run-${run}`;
     const content = { workflowId, history: JSON.parse(historyToJSON(history), stripped) };
-    save(`histories/${file}.json.gz`, content, [rig.env.HCLOUD_TOKEN, rig.agentToken]);
+    save(`histories/${file}.json.gz`, content, [
+      rig.env.HCLOUD_TOKEN,
+      rig.agentToken,
+      ...(rig.serverToken ? [passwordOf(rig.serverToken)] : []),
+    ]);
 
     const children = history.events!.flatMap((event) => event.childWorkflowExecutionStartedEventAttributes ?? []);
     for (const [index, { workflowExecution: child }] of children.entries())

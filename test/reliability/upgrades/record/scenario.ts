@@ -12,8 +12,8 @@ interface Scene {
 }
 
 /** A test that also saves what the worker stored during it. */
-export function scenario(title: string, play: (scene: Scene) => Promise<void>) {
-  test(title, async ({ rig }) => {
+export function scenario(title: string, play: (scene: Scene) => Promise<void>, on = test) {
+  on(title, async ({ rig }) => {
     const keep: Scene['keep'] = async (name, run, outcome = 'completed') => {
       if (outcome === 'completed') await run.result();
       else expect(await rig.failure(run), name).toMatchObject({ type: outcome });

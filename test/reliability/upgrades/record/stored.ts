@@ -1,5 +1,6 @@
 // Collects what the worker wrote to the two APIs, from the proxy's log. One sample of each variant is saved.
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import { passwordOf } from '../../../../domain/bootstrap/join-token.ts';
 import { CREATE, type Rig } from '../../../harness/index.ts';
 import { shapeOf } from '../shape.ts';
 import { assertPublishable, pathOf } from './files.ts';
@@ -12,7 +13,11 @@ function saveSamples<T>(rig: Rig, name: string, samples: T[], variantOf: (sample
   for (const sample of samples) {
     if (known.has(keyOf(sample))) continue;
     known.add(keyOf(sample));
-    assertPublishable(name, JSON.stringify(sample), [rig.env.HCLOUD_TOKEN, rig.agentToken]);
+    assertPublishable(name, JSON.stringify(sample), [
+      rig.env.HCLOUD_TOKEN,
+      rig.agentToken,
+      ...(rig.serverToken ? [passwordOf(rig.serverToken)] : []),
+    ]);
     appendFileSync(path, `${JSON.stringify(sample)}\n`);
   }
 }
