@@ -1,6 +1,6 @@
 // Declares the commands. Each one's code is loaded on demand, so that help and `validate` start at once.
 import { createRequire } from 'node:module';
-import { Command, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { RESTART_METHODS } from '../contract/values.ts';
 import {
   approve,
@@ -60,6 +60,12 @@ function command(
     });
 }
 
+/** Not from the spec's schema, which `--help` would then have to load. */
+function memberCount(text: string): number {
+  if (/^[1357]$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Expected 1, 3, 5 or 7.');
+}
+
 program.commandsGroup('Try it:');
 
 command('demo', 'Run the main job on a sandbox, narrated', () => import('./commands/demo.ts'), ['demo --keep'])
@@ -72,6 +78,7 @@ command('sandbox', 'Run a cluster to rehearse on, until interrupted', () => impo
   .requiredOption('--dir <DIR>', 'for env, cluster.yaml, kubeconfigs and logs')
   .option('--no-worker', 'start no worker')
   .option('--boot-seconds <N>', 'how long a machine takes to boot', number(0), 2)
+  .option('--control-plane <N>', 'run 1, 3, 5 or 7 real etcd members, already adopted', memberCount)
   .addOption(json());
 
 program.commandsGroup('Set up:');
@@ -86,18 +93,22 @@ command('worker', 'Run the worker, which holds the credentials', () => import('.
 
 command('init', 'Write a spec from a running cluster', () => import('./commands/init.ts'), [
   'init --cluster prod -o cluster.yaml',
+  'init --control-plane -o cluster.yaml',
 ])
   .option('--cluster <NAME>', 'the name to give the cluster')
   .option('-o, --output <FILE>', 'write the spec here')
+  .option('--control-plane', 'describe the control plane too')
   .addOption(json());
 
 command('adopt', 'Label running hosts as ours', () => import('./commands/adopt.ts'), [
   'adopt -f cluster.yaml --dry-run',
   'adopt -f cluster.yaml --pool workers --host worker-1 worker-2',
+  'adopt -f cluster.yaml --control-plane',
 ])
   .addOption(file().makeOptionMandatory())
   .option('--host <NAME...>', 'only these hosts')
   .option('--pool <NAME>', 'the pool to adopt them into')
+  .option('--control-plane', "adopt the control-plane hosts too, into the file's controlPlane")
   .addOption(yes())
   .addOption(dryRun())
   .addOption(json());

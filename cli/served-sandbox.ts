@@ -1,10 +1,15 @@
 // A sandbox with a real worker process beside it, for `sandbox` and `demo`.
 import { once } from 'node:events';
 import { join } from 'node:path';
+import { openApis } from '../activities/runtime/context.ts';
 import { connect, type Fleetwright, TASK_QUEUE } from '../client/index.ts';
+import { parseSpecFile } from '../contract/spec/file.ts';
 import { shellWord } from '../sandbox/files.ts';
 import { type Sandbox, startSandbox, withoutRealSettings } from '../sandbox/index.ts';
 import { type Program, startProgram } from '../sandbox/programs/program.ts';
+import { openConnection } from '../worker/clusters.ts';
+import { readSettings } from '../worker/settings.ts';
+import { adoptControlPlane } from './adoption/control-plane.ts';
 import { EXIT } from './errors.ts';
 import { onInterrupt } from './interrupt.ts';
 import { paint, say } from './output.ts';
@@ -23,6 +28,8 @@ export interface ServedOptions {
   dir: string;
   worker: boolean;
   bootSeconds: number;
+  /** How many etcd members. Left out, the control plane is one host that fleetwright does not manage. */
+  controlPlane?: number;
 }
 
 /** Keeps it all up for as long as `work` takes. */
@@ -43,6 +50,7 @@ export async function withSandbox<T>(options: ServedOptions, work: (served: Serv
     const connected = await connect({ env });
     client = connected;
     if (options.worker) worker = startWorker(sandbox, env);
+    if (options.controlPlane !== undefined) await adoptMembers(sandbox);
     await worker?.waitUntil(() => connected.hasWorker());
     isUp = true;
     return await work({ sandbox, client, env, worker, interrupted: interrupt.signal });
@@ -50,6 +58,15 @@ export async function withSandbox<T>(options: ServedOptions, work: (served: Serv
     await client?.close();
     await worker?.kill();
     await sandbox.stop();
+  }
+}
+
+/** With the sandbox's settings alone, so that none of this shell's can aim it at a real cluster. */
+async function adoptMembers({ env, spec }: Sandbox): Promise<void> {
+  const { clusters, requestTimeoutMs } = readSettings(env);
+  for (const settings of clusters) {
+    const apis = openApis(openConnection(settings, requestTimeoutMs));
+    await adoptControlPlane(apis, parseSpecFile(spec, 'cluster.yaml').spec);
   }
 }
 

@@ -17,8 +17,8 @@ async function readLonghorn(kube: Kube): Promise<Longhorn | undefined> {
   return { manager, volumes: volumes.is !== 'present' ? 'unknown' : volumes.value.length > 0 ? 'some' : 'none' };
 }
 
-export async function readExtras({ provider, kube }: Apis): Promise<Extras> {
-  const [keys, deployments, longhorn, priceList] = await Promise.all([
+export async function readExtras({ provider, kube }: Apis, withControlPlane = false): Promise<Extras> {
+  const [keys, deployments, longhorn, priceList, balancers] = await Promise.all([
     provider.project.sshKeys(),
     kube.list(WORKLOADS.Deployment),
     readLonghorn(kube),
@@ -28,6 +28,7 @@ export async function readExtras({ provider, kube }: Apis): Promise<Extras> {
         prices,
       })),
     ),
+    withControlPlane ? provider.loadBalancers.list() : undefined,
   ]);
   return {
     sshKeys: keys.map(({ name }) => name),
@@ -35,5 +36,6 @@ export async function readExtras({ provider, kube }: Apis): Promise<Extras> {
     upgradesInPlace: deployments.some(({ name }) => name.endsWith('system-upgrade-controller')),
     longhorn,
     priceList: present(priceList),
+    controlPlane: balancers && { balancers },
   };
 }

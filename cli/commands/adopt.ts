@@ -1,7 +1,8 @@
 import { Failure } from '../../contract/failures.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import { counted, messageOf } from '../../contract/text/words.ts';
 import type { HostAdoption } from '../../domain/adoption/host-adoption.ts';
-import { handoverSteps, toolOf } from '../../domain/adoption/tools.ts';
+import { controlPlaneHandoverSteps, handoverSteps, toolOf } from '../../domain/adoption/tools.ts';
 import { ApiError } from '../../http/api-error.ts';
 import { openAccess } from '../access.ts';
 import { adoptHost, type Adoption, planAdoption } from '../adoption/adopt-host.ts';
@@ -15,6 +16,7 @@ export interface AdoptOptions extends JsonOption {
   file: string;
   host?: string[];
   pool?: string;
+  controlPlane?: boolean;
   yes?: boolean;
   dryRun?: boolean;
 }
@@ -45,10 +47,26 @@ function describe({ selection, hostAdoptions }: Adoption): string {
   );
 }
 
-export async function run({ file, host = [], pool, yes, dryRun = false, json }: AdoptOptions): Promise<number> {
+function handover(todo: readonly HostAdoption[]): Set<string> {
+  const steps = todo
+    .filter(({ action }) => action === 'adopt')
+    .flatMap(({ host, settings }) =>
+      (isControlPlanePool(settings.pool) ? controlPlaneHandoverSteps : handoverSteps)(toolOf(host.server)),
+    );
+  return new Set(steps);
+}
+
+function question(todo: readonly HostAdoption[]): string {
+  const members = todo.filter(({ settings }) => isControlPlanePool(settings.pool)).length;
+  const share = members > 0 ? `, ${members} of the control plane,` : '';
+  return `Let fleetwright replace and delete ${counted(todo.length, 'host')}${share} from now on?`;
+}
+
+export async function run(options: AdoptOptions): Promise<number> {
+  const { file, host = [], pool, controlPlane, yes, dryRun = false, json } = options;
   const { spec } = await readSpecFile(file);
   const access = openAccess(spec.name);
-  const adoption = await planAdoption(access, spec, { hosts: host, pool });
+  const adoption = await planAdoption(access, spec, { hosts: host, pool, controlPlane });
   const { selection, hostAdoptions, warnings } = adoption;
   const todo = hostAdoptions.filter(({ action }) => action !== 'none');
   const done: string[] = [];
@@ -64,9 +82,8 @@ export async function run({ file, host = [], pool, yes, dryRun = false, json }: 
   }
 
   if (!dryRun && todo.length > 0) {
-    const tools = new Set(todo.filter(({ action }) => action === 'adopt').map((each) => toolOf(each.host.server)));
-    for (const step of [...tools].flatMap(handoverSteps)) say(`- ${step}`);
-    await confirm(`Let fleetwright replace and delete ${counted(todo.length, 'host')} from now on?`, { yes });
+    for (const step of handover(todo)) say(`- ${step}`);
+    await confirm(question(todo), { yes });
     for (const hostAdoption of todo) {
       await adoptHost(access, adoption, hostAdoption).catch((error: unknown) => {
         const type = error instanceof Failure || error instanceof ApiError ? error.type : 'Error';

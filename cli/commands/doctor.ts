@@ -1,4 +1,5 @@
 import { connect, type Fleetwright } from '../../client/index.ts';
+import { CONTROL_PLANE } from '../../contract/names.ts';
 import { didYouMean } from '../../contract/text/near-match.ts';
 import { specOf } from '../../domain/pool/record.ts';
 import { examineCredentials } from '../doctor/credentials.ts';
@@ -39,6 +40,9 @@ async function reachTemporal(): Promise<{ client?: Fleetwright; findings: Findin
 /** `pools` is undefined if the spec could not be read from here. */
 function trialPool(given: string | undefined, pools: string[] | undefined): string {
   const pool = given ?? (pools?.length === 1 ? pools[0] : undefined);
+  if (pool === CONTROL_PLANE && !pools?.includes(pool))
+    throw usageError('A trial host is always a worker, as a server would join etcd. Name a pool of workers.');
+  if (pools?.length === 0) throw usageError('A trial host is a worker, and the spec has no pool.');
   if (pool === undefined) throw usageError(`Choose the pool of the trial host with --pool: ${pools?.join(', ')}.`);
   if (pools && !pools.includes(pool)) throw usageError(`The spec has no pool ${pool}.${didYouMean(pool, pools)}`);
   return pool;

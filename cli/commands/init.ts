@@ -15,13 +15,14 @@ export interface InitOptions extends JsonOption {
   cluster?: string;
   /** Default: standard output. */
   output?: string;
+  controlPlane?: boolean;
 }
 
 function refusal(file: string): Error {
   return usageError(`${file} exists, and init never overwrites a file. Name another with --output.`);
 }
 
-function summary({ hosts, leftAlone, notes, handover }: Draft, file: string | undefined): string[] {
+function summary({ spec, hosts, leftAlone, notes, handover }: Draft, file: string | undefined): string[] {
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [paint('bold', title), ...lines.map((line) => `  - ${line}`), ''] : [];
   return [
@@ -38,18 +39,19 @@ function summary({ hosts, leftAlone, notes, handover }: Draft, file: string | un
       notes.map(({ path, text }) => `${path.join('.')}: ${text}`),
     ),
     ...section('Before you adopt', handover),
-    `${file ? `Wrote ${file}. ` : ''}Nothing in the cluster was changed. Read the spec, then: fleetwright adopt -f ${file ?? 'FILE'}`,
+    ...(spec.controlPlane ? [] : ['With --control-plane, the spec describes the control plane too.']),
+    `${file ? `Wrote ${file}. ` : ''}Nothing in the cluster was changed. Read the spec, then: fleetwright adopt -f ${file ?? 'FILE'}${spec.controlPlane ? ' --control-plane' : ''}`,
   ];
 }
 
-export async function run({ cluster, output, json }: InitOptions): Promise<number> {
+export async function run({ cluster, output, controlPlane, json }: InitOptions): Promise<number> {
   const { error } = clusterName.optional().safeParse(cluster);
   if (error) throw usageError(`--cluster: ${describeIssues(error)}.`);
   const file = output === '-' ? undefined : output;
   if (file !== undefined && existsSync(file)) throw refusal(file);
 
   const access = openAccess(cluster);
-  const [seen, extras] = await Promise.all([discover(access), readExtras(access)]);
+  const [seen, extras] = await Promise.all([discover(access), readExtras(access, controlPlane)]);
   const draft = draftSpec(seen, extras, cluster ?? access.name);
   const text = specText(draft);
   if (file !== undefined) {

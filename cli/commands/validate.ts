@@ -1,5 +1,6 @@
 import { Failure } from '../../contract/failures.ts';
 import { tooManyHosts } from '../../contract/spec/limits.ts';
+import { withControlPlanePool } from '../../contract/spec/spec.ts';
 import { counted } from '../../contract/text/words.ts';
 import { checkUserData } from '../../domain/pool/feasibility.ts';
 import { EXIT } from '../errors.ts';
@@ -8,7 +9,7 @@ import { readSpecFile } from '../spec-file.ts';
 
 export async function run(options: JsonOption & { file: string }): Promise<number> {
   const { spec } = await readSpecFile(options.file, 'apply');
-  const pools = Object.entries(spec.pools);
+  const pools = Object.entries(withControlPlanePool(spec).pools);
   const faults = pools.flatMap(([name, pool]) => {
     try {
       checkUserData(spec, name, pool);
@@ -24,7 +25,9 @@ export async function run(options: JsonOption & { file: string }): Promise<numbe
   const exceeded = tooManyHosts(hosts, spec.limits);
   if (exceeded)
     throw new Failure(exceeded.type, `${options.file}: ${exceeded.message} Lower them, or raise the limit.`);
-  const size = `${counted(hosts, 'host')} in ${counted(pools.length, 'pool')}`;
+  const members = spec.controlPlane?.count ?? 0;
+  const workers = `${counted(hosts - members, members > 0 ? 'worker' : 'host')} in ${counted(Object.keys(spec.pools).length, 'pool')}`;
+  const size = members > 0 ? `${counted(members, 'control-plane host')}, and ${workers}` : workers;
   show(options, spec, ({ name }) => `The spec is valid: cluster ${name}, with ${size}.`);
   return EXIT.success;
 }

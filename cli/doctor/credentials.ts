@@ -9,6 +9,7 @@ import { specOf } from '../../domain/pool/record.ts';
 import { hasVerdict } from '../../http/api-error.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { type Access, discover, openAccess } from '../access.ts';
+import { checkServerToken } from './etcd.ts';
 import { failed, type Finding, hasFailed, ok, skipped } from './finding.ts';
 import { APPLY_RBAC, checkRights, whoAmI } from './rights.ts';
 
@@ -86,5 +87,11 @@ export async function examineCredentials(cluster: string | undefined, file: Spec
     login.user === undefined
       ? [skipped('rights', 'This needs Kubernetes.')]
       : await checkRights(kube, login.user, spec).catch((error: unknown) => [failed('rights', error, KUBECONFIG_FIX)]);
-  return { findings: [token, login.finding, ...rights, ...identity], record };
+  const findings = [token, login.finding, ...rights, ...identity];
+  // The server token opens a cluster, so it goes to no other than the one that the spec is for.
+  if (spec?.controlPlane) {
+    const isKnown = identity.every(({ status }) => status === 'ok');
+    findings.push(isKnown ? await checkServerToken(access) : skipped('etcd', "This needs the cluster's identity."));
+  }
+  return { findings, record };
 }

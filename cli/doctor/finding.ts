@@ -8,6 +8,7 @@ type Check =
   | 'kubernetes'
   | 'rights'
   | 'identity'
+  | 'etcd'
   | 'spec'
   | 'limits'
   | 'schedules'

@@ -2,6 +2,7 @@
 import type { Outcome } from '../../client/history.ts';
 import type { ConvergeReport, HistoryEntry, HostReport, Status } from '../../client/index.ts';
 import type { Schedule } from '../../client/schedules.ts';
+import { CONTROL_PLANE } from '../../contract/names.ts';
 import type { OtherNode } from '../../contract/results.ts';
 import { capped, isoTime } from '../../contract/text/words.ts';
 import { paint, type Style } from '../output.ts';
@@ -36,12 +37,22 @@ const STATE_STYLES: Record<HostReport['state'], Style> = {
   unknown: 'red',
 };
 
+/** In a spec without `controlPlane`, a pool of workers may have that name. */
+function managesControlPlane({ pools, hosts = [], controlPlane }: ConvergeReport): boolean {
+  const inPool = hosts.filter(({ pool }) => pool === CONTROL_PLANE);
+  if (inPool.length === 0) return (pools[CONTROL_PLANE]?.desired ?? 0) > 0;
+  return inPool.some(({ name }) => controlPlane.includes(name.toLowerCase()));
+}
+
 export function statusLines(status: ClusterStatus): string {
   const { cluster, hosts = [], otherNodes = [], problems, runs, schedules, controlPlane, cost } = status;
+  const isManaged = managesControlPlane(status);
   const about = [
     `${paint('bold', `Cluster ${cluster}`)} is ${status.status}.`,
-    ...(cost ? [`Its workers cost ${money(cost.before, cost.currency)} a month, net.`] : []),
-    ...(controlPlane.length > 0 ? [`\nControl plane, never changed: ${controlPlane.join(', ')}`] : []),
+    ...(cost ? [`Its ${isManaged ? 'hosts' : 'workers'} cost ${money(cost.before, cost.currency)} a month, net.`] : []),
+    ...(controlPlane.length > 0
+      ? [`\nControl plane${isManaged ? '' : ', never changed'}: ${controlPlane.join(', ')}`]
+      : []),
   ];
   const steps = planLines(status);
   const sections = [

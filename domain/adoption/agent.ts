@@ -1,5 +1,6 @@
-// The settings of a running k3s agent, sorted into what a new host can share and what it cannot.
+// The settings of a running k3s agent or server, sorted into what a new host can share and what it cannot.
 import { grouped } from '../../contract/collections.ts';
+import { REFUSED_SERVER_KEYS } from '../../contract/spec/control-plane.ts';
 import { OWN_K3S_KEYS, type Pool } from '../../contract/spec/pool.ts';
 import type { Server } from '../objects/cloud.ts';
 import type { Node } from '../objects/kubernetes.ts';
@@ -10,11 +11,17 @@ const MASK = '********';
 const SECRET = /(^|-)(token|secret|password|(access|secret)-key|vpn-auth|datastore-endpoint)$/;
 const PER_HOST = [...OWN_K3S_KEYS, 'config', 'node-internal-dns', 'node-external-dns'];
 const PER_HOST_KUBELET = /^(cloud-provider|provider-id|hostname-override|node-labels|node-ip)(=|$)/;
+/** These say how one server was started, or where it listens. */
+const PER_SERVER = /^(cluster-(init|reset.*)|(advertise|bind)-address|disable-.*|K3S_CLUSTER_(INIT|RESET))$/;
 const LISTS = /-arg$|^airgap-extra-registry$/;
+/** A server's flags that may be given several times, or with commas. */
+const COMMA_LISTS = /^(disable|tls-san)$/;
+const RANGES = /^(cluster-cidr|service-cidr|cluster-dns)$/;
 /** Hetzner's private interfaces. Their names differ by image and type, so the join script finds them. */
 const PRIVATE_INTERFACE = /^(eth[1-9]|en[ps]\w+)$/;
 /** Paths that k3s or the kubelet make by themselves. */
 const MADE_BY_K3S = /^(data-dir|log|volume-plugin-dir|root-dir|cert-dir|pod-logs-dir|(\w+-)+cgroups?|cgroup-root)$/;
+const MADE_BY_SERVER = /^(write-kubeconfig|default-local-storage-path|etcd-snapshot-dir|audit-log-path)$/;
 
 export interface Agent {
   /** False if k3s left no record on the Node, so that the rest is guessed from the Node alone. */
@@ -45,18 +52,23 @@ function subjectOf({ name, value }: Flag): Flag {
   return inner === undefined ? { name, value } : { name: inner, value: rest };
 }
 
-function namesHost(value: string, { publicIpv4, publicIpv6, privateNets }: Server, node: Node): boolean {
+export function namesHost(value: string, { publicIpv4, publicIpv6, privateNets }: Server, node: Node): boolean {
   const own = [node.name, publicIpv4, ...privateNets.map(({ ip }) => ip)];
   const ipv6Prefix = publicIpv6?.replace(/:\/64$/, '');
   return value.split(/[=,:/]/).some((word) => own.includes(word)) || (!!ipv6Prefix && value.includes(ipv6Prefix));
 }
 
-function classifyFlag(flag: Flag, server: Server, node: Node): 'shared' | 'supplied' | 'withheld' {
+function classifyFlag(flag: Flag, server: Server, node: Node, isServer: boolean): 'shared' | 'supplied' | 'withheld' {
   const { name, value } = flag;
   if (name === 'vpn-auth') return 'withheld';
   if (PER_HOST.includes(name) || (name === 'kubelet-arg' && PER_HOST_KUBELET.test(value))) return 'supplied';
   if (name === 'flannel-iface' && PRIVATE_INTERFACE.test(value)) return 'supplied';
-  const isSecret = value.includes(MASK) || SECRET.test(subjectOf(flag).name) || /\/\/[^/]*@/.test(value);
+  if (REFUSED_SERVER_KEYS.some(({ keys }) => keys.test(name)) && isServer)
+    return PER_SERVER.test(name) ? 'supplied' : 'withheld';
+  // One value may hold names of this host and of the whole cluster. `draftControlPlane` sorts them.
+  if (name === 'tls-san' && !value.includes(MASK)) return 'shared';
+  const holdsSecret = name !== 'etcd-s3-config-secret' && SECRET.test(subjectOf(flag).name);
+  const isSecret = value.includes(MASK) || holdsSecret || /\/\/[^/]*@/.test(value);
   return isSecret || namesHost(value, server, node) || !/^[a-z][a-z0-9-]*$/.test(name) ? 'withheld' : 'shared';
 }
 
@@ -65,6 +77,9 @@ function configOf(flags: readonly Flag[]): Agent['config'] {
     const values = same.map(({ value }) => value);
     const last = values.at(-1) ?? '';
     if (LISTS.test(name)) return [name, [...new Set(values)]];
+    const items = [...new Set(values.flatMap((value) => value.split(',').map((item) => item.trim())))];
+    if (COMMA_LISTS.test(name)) return [name, items.filter(Boolean)];
+    if (RANGES.test(name)) return [name, items.join()];
     return [name, last === 'true' || last === 'false' ? last === 'true' : last];
   });
   return Object.fromEntries(entries) as Agent['config'];
@@ -74,9 +89,10 @@ export function agentOf(server: Server, node: Node): Agent {
   const args = nodeArgsOf(node);
   const flags = args?.flags ?? [];
   const privateIps = server.privateNets.map(({ ip }) => ip);
-  const shared = flags.filter((flag) => classifyFlag(flag, server, node) === 'shared');
+  const isServer = args?.role === 'server';
+  const shared = flags.filter((flag) => classifyFlag(flag, server, node, isServer) === 'shared');
   const withheld = flags
-    .filter((flag) => classifyFlag(flag, server, node) === 'withheld')
+    .filter((flag) => classifyFlag(flag, server, node, isServer) === 'withheld')
     .map((flag) => subjectOf(flag).name);
   const listed = (name: string): string[] => valuesOf(args, name).flatMap((value) => value.split(','));
   return {
@@ -96,8 +112,10 @@ export function agentOf(server: Server, node: Node): Agent {
     taints: listed('node-taint'),
     files: shared
       .map(subjectOf)
-      .filter(({ name, value }) => /^(unix:\/\/)?\//.test(value) && !MADE_BY_K3S.test(name))
+      .filter(
+        ({ name, value }) => /^(unix:\/\/)?\//.test(value) && !MADE_BY_K3S.test(name) && !MADE_BY_SERVER.test(name),
+      )
       .map(({ value }) => value),
-    withheld: [...withheld, ...(args?.otherVariables ?? [])],
+    withheld: [...withheld, ...(args?.otherVariables ?? []).filter((name) => !isServer || !PER_SERVER.test(name))],
   };
 }

@@ -1,8 +1,9 @@
 // Which hosts of a running cluster fleetwright may manage.
 import { byName } from '../../contract/collections.ts';
 import { Failure } from '../../contract/failures.ts';
+import type { Pool } from '../../contract/spec/pool.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
-import { type Identity, isControlPlane, nodeFinder } from '../host/hosts.ts';
+import { type Identity, isControlPlaneHost, nodeFinder } from '../host/hosts.ts';
 import type { Server } from '../objects/cloud.ts';
 import type { Node } from '../objects/kubernetes.ts';
 import { type Agent, agentOf } from './agent.ts';
@@ -39,18 +40,21 @@ export function findHosts(servers: readonly Server[], nodes: readonly Node[]): D
   throw new Failure('WrongCluster', "No Node of the kubeconfig's cluster is a server in the token's project.");
 }
 
-function runsControlPlane({ node }: DiscoveredHost): boolean {
-  return isControlPlane(node) || nodeArgsOf(node)?.role === 'server';
+export function runsControlPlane({ server, node }: DiscoveredHost): boolean {
+  return isControlPlaneHost(server, node) || nodeArgsOf(node)?.role === 'server';
 }
 
+/** `role` is that of the pool which the host would go into. */
 export function whyNotAdoptable(
   host: DiscoveredHost,
   identity: Identity,
   network: { id: number; name: string },
+  role?: Pool['role'],
 ): string | undefined {
   const { labels, privateNets } = host.server;
   const [cluster = identity.cluster, uid = identity.clusterUid] = [labels[LABEL.cluster], labels[LABEL.clusterUid]];
-  if (runsControlPlane(host)) return 'it is a control-plane host';
+  if (runsControlPlane(host) !== (role === 'control-plane'))
+    return role ? 'it is a worker' : 'it is a control-plane host';
   if (AUTOSCALER_LABEL in labels || AUTOSCALER_LABEL in host.node.labels) return 'it belongs to the cluster autoscaler';
   if (cluster !== identity.cluster || uid !== identity.clusterUid) return `it belongs to another cluster (${cluster})`;
   if (!privateNets.some((net) => net.network === network.id)) return `it is not attached to network ${network.name}`;
@@ -74,6 +78,11 @@ export function findCandidates(
       ...serverless.map(({ name }) => ({ name, reason: 'it has no server in this project' })),
     ].sort(byName),
   };
+}
+
+/** `leftAlone`, for a run that takes the control plane too. */
+export function leftBesideControlPlane({ leftAlone, controlPlane }: Candidates): LeftAlone[] {
+  return leftAlone.filter(({ name }) => !controlPlane.some(({ node }) => node.name === name));
 }
 
 /** The pool that a host is labelled for. Its Node still knows when its server has lost its labels. */

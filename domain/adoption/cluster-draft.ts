@@ -27,7 +27,7 @@ export function nameOf(hosts: readonly DiscoveredHost[], network: Network): stri
   return asName(name, CLUSTER_NAME_LENGTH) ?? 'cluster';
 }
 
-function versionOf(models: readonly DiscoveredHost[], upgradesInPlace: boolean, note: AddNote): string {
+export function versionOf(models: readonly DiscoveredHost[], upgradesInPlace: boolean, note: AddNote): string {
   const [version = '', ...others] = byFrequency(models.map(({ node }) => node.kubeletVersion));
   if (!upgradesInPlace && others.length === 0 && k3sFields.version.safeParse(version).success) return version;
   const cause = upgradesInPlace
@@ -37,9 +37,16 @@ function versionOf(models: readonly DiscoveredHost[], upgradesInPlace: boolean, 
   return 'cluster';
 }
 
-function joinAddressOf({ workers, controlPlane }: Candidates, network: Network, note: AddNote): string {
-  const recorded = [workers, controlPlane].flatMap((hosts) => byFrequency(hosts.map(({ agent }) => agent.joinAddress)));
-  const address = recorded.find((each) => k3sFields.server.safeParse(each).success);
+/** The workers' first, and the most frequent first. */
+export function recordedJoinAddresses({ workers, controlPlane }: Candidates): string[] {
+  return [workers, controlPlane]
+    .flatMap((hosts) => byFrequency(hosts.map(({ agent }) => agent.joinAddress)))
+    .filter((each) => k3sFields.server.safeParse(each).success && URL.canParse(each));
+}
+
+export function joinAddressOf(candidates: Candidates, network: Network, note: AddNote): string {
+  const { controlPlane } = candidates;
+  const [address] = recordedJoinAddresses(candidates);
   if (address !== undefined) return address;
   const ip = controlPlane.flatMap(({ server }) => server.privateNets).find((net) => net.network === network.id)?.ip;
   note('k3s.server', `No Node records where it joined. ${ip ? 'This is a control-plane host.' : 'Fill this in.'}`);
@@ -47,15 +54,13 @@ function joinAddressOf({ workers, controlPlane }: Candidates, network: Network, 
 }
 
 export function k3sOf(
-  candidates: Candidates,
+  version: string,
+  server: string | undefined,
   models: readonly DiscoveredHost[],
-  network: Network,
-  upgradesInPlace: boolean,
-  note: AddNote,
 ): WrittenSpec['k3s'] {
   return {
-    version: versionOf(models, upgradesInPlace, note),
-    server: joinAddressOf(candidates, network, note),
+    version,
+    ...(server !== undefined && { server }),
     ...(!models.some(({ agent }) => agent.externalCloudProvider) && { cloudProvider: 'none' }),
     ...(!models.some(({ agent }) => agent.privateInterface) && { privateInterface: false }),
   };

@@ -1,5 +1,7 @@
 // How `adopt` changes the stored counts, and keeps them within the stored limits.
 import { Failure } from '../../contract/failures.ts';
+import { CONTROL_PLANE } from '../../contract/names.ts';
+import { CONTROL_PLANE_COUNTS, COUNT_HELP } from '../../contract/spec/control-plane.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import type { ClusterRecord } from '../../contract/stored/record.ts';
 import { counted } from '../../contract/text/words.ts';
@@ -41,6 +43,15 @@ function observationOf(identity: Identity, hosts: readonly Host[]): Observation 
   return { identity, hosts, ...none, loads: new Map(), createsBlocked: new Map(), busy: new Map() };
 }
 
+function assertMemberCount(count: number): void {
+  if (CONTROL_PLANE_COUNTS.some((each) => each === count)) return;
+  const message = `The stored spec cannot count ${counted(count, 'control-plane host')}; ${COUNT_HELP}.`;
+  throw new Failure(
+    'InvalidInput',
+    `${message} Raise controlPlane.count in the stored spec first, or remove a server.`,
+  );
+}
+
 /**
  * Counts each new host for which its pool has no room, or the next converge would remove one. A host whose labels are
  * only mended is counted already. Throws if a count is raised past a limit.
@@ -57,7 +68,9 @@ export function withHostsCounted(
       fleet.journals,
     );
     const adopted = hostAdoptions.filter(({ action, settings }) => action === 'adopt' && settings.poolName === pool);
-    return size > count ? adopted.slice(count - size) : [];
+    const uncounted = size > count ? adopted.slice(count - size) : [];
+    if (pool === CONTROL_PLANE && record.spec.controlPlane !== undefined) assertMemberCount(count + uncounted.length);
+    return uncounted;
   });
   if (raising.length === 0) return record;
   const raised = raising.reduce(

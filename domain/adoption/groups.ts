@@ -25,19 +25,26 @@ function templateKey(host: DiscoveredHost): string {
   return digest([stem ?? { type: host.server.type }, taintsOf(host), config, labelKeys.toSorted()]);
 }
 
-function freeName(wanted: string, taken: ReadonlyMap<string, unknown>): string {
+function freeName(wanted: string, taken: readonly string[]): string {
   for (let number = 1; ; number++) {
     const suffix = number === 1 ? '' : `-${number}`;
     const name = `${asName(wanted, POOL_NAME_LENGTH - suffix.length) ?? DEFAULT_POOL}${suffix}`;
-    if (!taken.has(name)) return name;
+    if (!taken.includes(name)) return name;
   }
 }
 
-export function groupWorkers(workers: readonly DiscoveredHost[]): Map<string, DiscoveredHost[]> {
+/** No group that is named after its hosts gets one of the `reserved` names. */
+export function groupWorkers(
+  workers: readonly DiscoveredHost[],
+  reserved: readonly string[] = [],
+): Map<string, DiscoveredHost[]> {
   const groups = new Map<string, DiscoveredHost[]>();
   const unlabelled = workers.filter((host) => labelledPool(host) === undefined);
   for (const hosts of grouped(unlabelled, templateKey).values()) {
-    groups.set(freeName((hosts[0] && poolInName(hosts[0].server)) ?? DEFAULT_POOL, groups), hosts);
+    groups.set(
+      freeName((hosts[0] && poolInName(hosts[0].server)) ?? DEFAULT_POOL, [...reserved, ...groups.keys()]),
+      hosts,
+    );
   }
   for (const [pool, hosts] of grouped(workers, labelledPool)) {
     if (pool !== undefined) groups.set(pool, [...hosts, ...(groups.get(pool) ?? [])]);

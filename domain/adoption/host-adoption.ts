@@ -1,15 +1,16 @@
 // What `adopt` writes on each host, so that it looks like a member that fleetwright made from the file.
 import { own } from '../../contract/collections.ts';
 import { Failure } from '../../contract/failures.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import type { Spec } from '../../contract/spec/spec.ts';
 import { ANNOTATION } from '../../contract/stored/annotations.ts';
 import { digest } from '../../contract/stored/digest.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
-import { counted } from '../../contract/text/words.ts';
+import { capped, counted } from '../../contract/text/words.ts';
 import { ARCHITECTURES, type ImageIds, type Labels } from '../../contract/values.ts';
 import { digestLabels, driftOf, templateDigest, templateOf } from '../host/drift.ts';
-import { type Identity, isOurs, ownerLabels } from '../host/hosts.ts';
+import { type Identity, isOurs, ownerLabels, roleLabels } from '../host/hosts.ts';
 import { nodeChanges, serverChanges, type Settings } from '../host/in-place.ts';
 import type { Image, Server } from '../objects/cloud.ts';
 import { type Journals, sizeOf } from '../pool/count.ts';
@@ -116,7 +117,13 @@ export function planPoolAdoption(request: PoolRequest): { hostAdoptions: HostAdo
     };
     // Labels that are left say what the host was made from. Fresh ones would hide its drift.
     const surviving = isForeign ? {} : pickLabels(server.labels, (key) => key.startsWith('fleetwright/'));
-    const wanted = { ...fresh, ...surviving, ...ownerLabels(identity, name), [LABEL.state]: state };
+    const wanted = {
+      ...fresh,
+      ...surviving,
+      ...ownerLabels(identity, name),
+      ...roleLabels(pool),
+      [LABEL.state]: state,
+    };
     const labels = pickLabels(wanted, (key, value) => server.labels[key] !== value);
     const isUnmarked =
       state === 'member' && !(ANNOTATION.member in node.annotations) && nodeChanges(node, settings, state);
@@ -134,8 +141,12 @@ export function planPoolAdoption(request: PoolRequest): { hostAdoptions: HostAdo
     };
   });
 
-  const size = sizeOf(members, request.journals) + unlabelled.length;
+  const left = (isControlPlanePool(pool) ? selection.members : [])
+    .filter((host) => !hosts.includes(host) && !members.includes(host.server))
+    .map(({ node }) => node.name);
+  const size = sizeOf(members, request.journals) + unlabelled.length + left.length;
   const warnings = [
+    left.length > 0 && `fleetwright can add or replace no control-plane host until it has adopted ${capped(left)} too.`,
     size !== pool.count &&
       `Pool ${name} will have ${counted(size, 'host')}, and its count is ${pool.count}: applying the file would ${size > pool.count ? 'remove' : 'add'} ${Math.abs(size - pool.count)}.`,
     differsFromStored(request) &&

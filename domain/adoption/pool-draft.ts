@@ -8,7 +8,7 @@ import type { Network, Server } from '../objects/cloud.ts';
 import type { Workload } from '../objects/kubernetes.ts';
 import { canRunOn } from '../objects/selectors.ts';
 import { keyOf } from './agent.ts';
-import type { DiscoveredHost } from './candidates.ts';
+import { type DiscoveredHost, runsControlPlane } from './candidates.ts';
 import { byFrequency, sharedLabels } from './common-values.ts';
 import { microOsPreparation } from './microos.ts';
 import { HETZNER_K3S_RESOLV_CONF, kubeHetznerSelector, runsLeapMicro, toolOf } from './tools.ts';
@@ -71,7 +71,9 @@ function labelsPart(hosts: readonly DiscoveredHost[]): Part {
   };
 }
 
-function networkPart(servers: readonly Server[], network: Network): Part {
+function networkPart(hosts: readonly DiscoveredHost[], network: Network): Part {
+  const servers = hosts.map(({ server }) => server);
+  const cure = hosts.some(runsControlPlane) ? 'a new server has none' : 'add `volumes` and move the data';
   const [subnet, ...others] = new Set(servers.map((server) => subnetOf(server, network)));
   const [ipv4, ipv6] = [servers.some((each) => each.publicIpv4), servers.some((each) => each.publicIpv6)];
   const attached = servers.filter(({ volumes }) => volumes.length > 0).map(({ name }) => name);
@@ -86,7 +88,7 @@ function networkPart(servers: readonly Server[], network: Network): Part {
       servers.some(({ privateNets }) => privateNets.length > 1) && `New hosts are attached to ${network.name} only.`,
       !ipv4 && 'Its hosts have no public IPv4 address. New ones need a NAT gateway in the network to download k3s.',
       attached.length > 0 &&
-        `Volumes are attached to ${capped(attached)}. Those of the CSI driver follow their pods; for any that a host mounts itself, add \`volumes\` and move the data.`,
+        `Volumes are attached to ${capped(attached)}. Those of the CSI driver follow their pods; for any that a host mounts itself, ${cure}.`,
     ],
   };
 }
@@ -171,7 +173,7 @@ export function draftPool(
   const parts = [
     imagePart(servers),
     labelsPart(hosts),
-    networkPart(servers, network),
+    networkPart(hosts, network),
     agentPart(hosts),
     preparationPart(servers),
     longhornPart(hosts, longhorn),

@@ -1,5 +1,6 @@
 // A draft as a commented YAML file.
 import { Document, isMap, isScalar, type Scalar, visit } from 'yaml';
+import { CONTROL_PLANE } from '../../contract/names.ts';
 import { capped } from '../../contract/text/words.ts';
 import type { Draft } from './draft.ts';
 
@@ -16,6 +17,14 @@ const HELP = new Map([
   ['startupTaints', 'The hosts registered with these. Cilium lifts them, and a new host counts only after that.'],
   ['serverLabels', 'Firewalls and load balancers may select on these.'],
   ['k3sConfig', 'The settings of the running agents, less those that differ by host.'],
+]);
+const CONTROL_PLANE_HELP = new Map([
+  ['limits.hosts', 'The most hosts in all pools and the control plane together.'],
+  [
+    'k3sConfig',
+    'The settings of the running servers, less those that differ by host. k3s refuses a server whose networking differs.',
+  ],
+  ['loadBalancer', 'Each new member enters it once it votes.'],
 ]);
 
 /** Comments quote the cluster. The library would let a carriage return or a line separator end one. */
@@ -39,17 +48,19 @@ function keyAt(document: Document, path: readonly string[]): Scalar | undefined 
 }
 
 function commentsOf({ spec, hosts, notes }: Draft): { path: string[]; text: string }[] {
-  const pools = Object.keys(spec.pools);
+  const helpAt = (help: ReadonlyMap<string, string>, parent: string[]): { path: string[]; text: string }[] =>
+    [...help]
+      .filter(([key]) => key.includes('.') === (parent.length === 0))
+      .map(([key, text]) => ({ path: [...parent, ...key.split('.')], text }));
+  const help = spec.controlPlane ? new Map([...HELP, ...CONTROL_PLANE_HELP]) : HELP;
   return [
     ...Object.entries(hosts).map(([pool, names]) => ({
-      path: ['pools', pool],
+      path: spec.controlPlane && pool === CONTROL_PLANE ? ['controlPlane'] : ['pools', pool],
       text: `Hosts: ${capped(names) || 'none'}`,
     })),
-    ...[...HELP].flatMap(([key, text]) =>
-      key.includes('.')
-        ? [{ path: key.split('.'), text }]
-        : pools.map((pool) => ({ path: ['pools', pool, key], text })),
-    ),
+    ...helpAt(help, []),
+    ...helpAt(help, ['controlPlane']),
+    ...Object.keys(spec.pools).flatMap((pool) => helpAt(HELP, ['pools', pool])),
     ...notes.map(({ path, text }) => ({ path, text: `CHECK: ${text}` })),
   ];
 }

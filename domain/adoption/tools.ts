@@ -40,6 +40,24 @@ export function kubeHetznerSelector(server: Server): Labels {
     : { 'microos-snapshot': 'yes' };
 }
 
+/** As `handoverSteps`, for the servers. A first server that is made again would start a new, empty cluster. */
+export function controlPlaneHandoverSteps(tool: Tool | undefined): string[] {
+  switch (tool) {
+    case 'hetzner-k3s':
+      return [
+        'Never run `hetzner-k3s create` or `upgrade` on this cluster again. `create` makes every numbered master again that fleetwright has replaced, and the first could start a new cluster.',
+      ];
+    case 'kube-hetzner':
+      return [
+        'Never run `terraform apply` with the kube-hetzner module on this cluster again. It makes replaced control-plane servers again, and the first could start a new cluster. Keep the network, the firewall and the load balancer.',
+      ];
+    case undefined:
+      return [
+        "Stop whatever made the control-plane servers from making them again, and from setting the targets of the API's load balancer. A first server that is made again starts a new cluster.",
+      ];
+  }
+}
+
 /** What keeps the other tool from undoing fleetwright's work. */
 export function handoverSteps(tool: Tool | undefined): string[] {
   switch (tool) {
