@@ -5,7 +5,8 @@ name: prod
 
 k3s:
   version: cluster # whatever the control plane runs; or a release, such as v1.34.3+k3s1
-  server: https://10.0.0.2:6443
+  server: https://10.0.0.2:6443 # with controlPlane, it may be left out
+  upgrade: replace # or in-place
   cloudProvider: external
   privateInterface: true
 
@@ -15,11 +16,22 @@ hetzner:
   sshKeys: [ops]
 
 limits:
-  hosts: 16 # in all pools together
+  hosts: 20 # in all pools and the control plane together
   monthlyCost: 250 # net, in the project's currency
   change: 2 # an apply that moves the counts by more needs --approve
 
 rollout: { order: [batch, web], concurrency: 2 }
+
+# Left out, control-plane hosts are reported and never changed.
+controlPlane:
+  count: 3
+  serverTypes: [cx23]
+  locations: [fsn1, nbg1, hel1]
+  loadBalancer: prod-api
+  taints: ['node-role.kubernetes.io/control-plane:NoSchedule']
+  k3sConfig: # as on the running servers: `fleetwright init --control-plane` writes it
+    disable-cloud-controller: true
+    disable: [servicelb, traefik]
 
 # Top-level keys that start with x- are ignored, which makes them a home for anchors.
 x-pool: &pool

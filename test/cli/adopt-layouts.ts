@@ -2,7 +2,7 @@
 import { appendFile, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
-import { CLUSTER, JOIN_ADDRESS, type Rig } from '../harness/index.ts';
+import { CLUSTER, CONTROL_PLANE_HOST, JOIN_ADDRESS, type Rig } from '../harness/index.ts';
 
 export const FILE = 'cluster.yaml';
 
@@ -70,4 +70,33 @@ export function kubeHetzner(rig: Rig, hosts: { name: string; image: number; labe
 export function handBuilt(rig: Rig, name: string, server: Parameters<Rig['addHost']>[1] = {}) {
   const config = { server: JOIN_ADDRESS, token: 'a-token', 'flannel-iface': 'ens10' };
   return rig.addHost(name, { firewalls: [CLUSTER], ...server }, { config });
+}
+
+/** Makes the sandbox's lone server the first of three with these flags. They only look like etcd members. */
+export async function threeServers(rig: Rig, labels: Record<string, string>, flagsOf: (ip: string) => string[]) {
+  const first = rig.cloud.servers.find(CONTROL_PLANE_HOST)!;
+  first.labels = { ...labels };
+  const taints = {
+    config: {
+      'node-taint': ['node-role.kubernetes.io/control-plane=true:NoSchedule'],
+      'kubelet-arg': ['cloud-provider=external'],
+    },
+  };
+  const others = [2, 3].map((number) =>
+    rig.addHost(
+      `prod-master${number}`,
+      { serverType: 'cx23', ip: `10.0.0.${number + 1}`, labels, firewalls: [CLUSTER] },
+      taints,
+    ),
+  );
+  const servers = [first, ...(await Promise.all(others))];
+  for (const server of servers) {
+    const start = server === first ? ['--cluster-init'] : ['--server', JOIN_ADDRESS];
+    const args = JSON.stringify(['server', ...start, ...flagsOf(server.privateNet[0].ip)]);
+    const roles = { 'node-role.kubernetes.io/control-plane': 'true', 'node-role.kubernetes.io/etcd': 'true' };
+    await rig.kube.patch('Node', server.name, {
+      metadata: { labels: roles, annotations: { 'k3s.io/node-args': args } },
+    });
+  }
+  return servers;
 }

@@ -10,6 +10,7 @@ import {
   readSpec,
   shortenTimeouts,
   TERRAFORM_LABELS,
+  threeServers,
 } from './adopt-layouts.ts';
 
 const direct = (rig: Rig, ...args: string[]) => rig.cli(args, { worker: false });
@@ -224,4 +225,74 @@ test('init writes the Longhorn recipe, and never over a file', async ({ rig }) =
   await rig.file('mine');
   expect(await direct(rig, 'init', '-o', FILE)).toMatchObject({ code: 1, stderr: expect.stringContaining('exists') });
   expect(await readFile(join(rig.dir, FILE), 'utf8')).toBe('mine');
+});
+
+test("hetzner-k3s's masters are adopted beside a stored spec without them, whose converge leaves them alone", async ({
+  rig,
+}) => {
+  await hetznerK3s(rig, [{ pool: 'small', number: 1 }]);
+  const refused = await direct(rig, 'init', '--control-plane');
+  expect(refused).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('SQLite') });
+
+  const flags = '--disable-cloud-controller --disable servicelb --disable traefik --cluster-cidr 10.244.0.0/16';
+  const names = '--tls-san 10.0.0.2 --tls-san 10.0.0.3 --tls-san 10.0.0.4 --tls-san api.test';
+  const masters = await threeServers(rig, { cluster: 'prod', role: 'master' }, (ip) =>
+    `${flags} ${names} --advertise-address ${ip} --node-ip ${ip} --flannel-iface enp7s0`.split(' '),
+  );
+  const { spec: before } = await init(rig);
+  await adopt(rig);
+  await rig.converge(before, { cluster: 'prod' });
+  const record = await rig.record();
+
+  const { spec } = (await direct(rig, 'init', '--control-plane', '--json')).json();
+  expect(spec.k3s).toEqual({ version: rig.k3sVersion });
+  expect(spec.controlPlane.k3sConfig).toEqual({
+    'disable-cloud-controller': true,
+    disable: ['servicelb', 'traefik'],
+    'cluster-cidr': '10.244.0.0/16',
+    'tls-san': ['api.test'],
+  });
+
+  const writes = rig.proxy.writes().length;
+  await rig.file({ ...spec, controlPlane: { ...spec.controlPlane, k3sConfig: {} } });
+  const mismatched = await direct(rig, 'adopt', '-f', FILE, '--control-plane', '--yes');
+  expect(mismatched).toMatchObject({ code: 1, stderr: expect.stringContaining('cluster-cidr is 10.244.0.0/16 there') });
+  await rig.file(spec);
+  expect((await adopt(rig, '--control-plane', '--dry-run')).hosts).toHaveLength(4);
+  expect(rig.proxy.writes()).toHaveLength(writes);
+
+  expect((await adopt(rig, '--control-plane')).done).toHaveLength(3);
+  for (const { labels } of masters)
+    expect(labels).toMatchObject({
+      role: 'master',
+      'fleetwright/pool': 'control-plane',
+      'fleetwright/role': 'control-plane',
+    });
+  expect((await adopt(rig, '--control-plane')).done).toEqual([]);
+  expect(await rig.record()).toEqual(record);
+  for (const given of [undefined, before]) {
+    const report = await rig.converge(given, { cluster: 'prod' });
+    expect([report.status, report.plan, Object.keys(report.pools)]).toEqual(['Ready', [], ['small']]);
+  }
+});
+
+test("kube-hetzner's servers join through their load balancer, and keep their S3 keys out of the spec", async ({
+  rig,
+}) => {
+  const labels = { ...TERRAFORM_LABELS, role: 'control_plane_node' };
+  await threeServers(rig, labels, (ip) =>
+    `--selinux true --node-ip ${ip} --etcd-s3 true --etcd-s3-secret-key ******** --tls-san 10.0.0.200`.split(' '),
+  );
+  const { loadBalancers, networks } = rig.cloud;
+  const balancer = loadBalancers.create({ name: 'prod-api', services: [{ listenPort: 6443, destinationPort: 6443 }] });
+  loadBalancers.attach(balancer, networks.require('sandbox'), { ip: '10.0.0.200' });
+  loadBalancers.addTarget(balancer, { type: 'label_selector', selector: `role=${labels.role}`, usePrivateIp: true });
+
+  const { spec, stderr } = await init(rig, '--control-plane');
+  expect(stderr).toMatch(/etcd-s3-config-secret[^]+terraform apply[^]+--control-plane/);
+  expect(spec.k3s.server).toBe('https://10.0.0.200:6443');
+  expect(spec.controlPlane).toMatchObject({ count: 3, loadBalancer: 'prod-api', serverLabels: labels });
+  expect(spec.controlPlane.k3sConfig).toEqual({ selinux: true, 'etcd-s3': true, 'tls-san': ['10.0.0.200'] });
+  const { stdout } = await direct(rig, 'validate', '-f', FILE);
+  expect(stdout).toContain('3 control-plane hosts, and 0 workers in 1 pool');
 });

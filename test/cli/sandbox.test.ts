@@ -60,3 +60,15 @@ test('in a sandbox each workflow runs from a bare `temporal`, and an interrupt l
   await until(() => survivorsOf(started).length === 0);
   expect(existsSync(envFile)).toBe(false);
 });
+
+test('with --control-plane, the hosts are adopted by the time that `env` appears', async () => {
+  const { dir, command } = await startAlone(['sandbox', '--dir', 'box', '--no-worker', '--control-plane', '1']);
+  const envFile = join(dir, 'box', 'env');
+  await until(() => existsSync(envFile), { timeoutMs: 90_000 });
+  const env = parseEnv(await readFile(envFile, 'utf8'));
+  const headers = { authorization: `Bearer ${env.HCLOUD_TOKEN}` };
+  const { servers } = await (await fetch(`${env.HCLOUD_ENDPOINT}/servers`, { headers })).json();
+  expect(servers).toMatchObject([{ labels: { 'fleetwright/role': 'control-plane', 'fleetwright/state': 'member' } }]);
+  command.kill('SIGINT');
+  expect((await command.ended).code).toBe(0);
+});

@@ -67,7 +67,12 @@ function explain(issue: Issue, tree: Tree): Mistake {
   if (found?.kind === 'scalar' && found.value === null && issue.code !== 'invalid_key') {
     return { at: found.at, message: `${fieldName(path)} has no value. Give it one ("" for empty text), or remove it.` };
   }
-  const message = issueMessage(issue);
+  const isQuotedNumber =
+    issue.code === 'invalid_value' &&
+    found?.kind === 'scalar' &&
+    typeof found.value === 'string' &&
+    issue.values.includes(Number(found.value));
+  const message = (isQuotedNumber && KINDS.int) || issueMessage(issue);
   return {
     at: found?.kind === 'scalar' && issue.code !== 'invalid_key' ? found.at : at,
     message: `${fieldName(found ? path : issue.path)}: ${/[.?]$/.test(message) ? message : `${message}. See docs/spec.md.`}`,

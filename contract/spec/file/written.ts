@@ -65,6 +65,8 @@ function scalarOf({ at, value, source }: Tree & { kind: 'scalar' }, { path, sche
     mistakes.push({ at, message });
   }
   if (!takesText(schema) || String(value) === source) return value;
+  // As text, `TRUE` would not match the running servers' flag. A pool's stays text, which its hosts' digests cover.
+  if (typeof value === 'boolean' && path.slice(0, -1).join('.') === 'controlPlane.k3sConfig') return value;
   // The status of a Kubernetes condition is "True", and never "true".
   if (typeof value === 'boolean') return source;
   if (typeof value === 'number') {

@@ -246,3 +246,36 @@ describe('readSpecFile', () => {
     await expect(readSpecFile('-')).rejects.toThrow(/^<stdin>:1:1: The file is larger/);
   });
 });
+
+describe('with controlPlane', () => {
+  const NO_SERVER = BASE.replace(/ {2}server: .*\n/, '');
+  /** The block starts at line 11. */
+  const withBlock = (...lines: string[]) =>
+    `${NO_SERVER}controlPlane:\n${[...lines, 'serverTypes: cx23', 'locations: fsn1'].map((line) => `  ${line}\n`).join('')}`;
+
+  test('k3s.server may be left out, and only then', () => {
+    expect(read(withBlock('count: 3')).spec).toMatchObject({ k3s: { server: '' }, controlPlane: { count: 3 } });
+    expect(mistakes(NO_SERVER)).toEqual([expect.stringMatching(/^c.yaml:3:1: k3s.server: .*https:/)]);
+  });
+
+  test("a server's flag is a boolean in any case of letters", () => {
+    const { controlPlane } = read(withBlock('count: 3', 'k3sConfig: { secrets-encryption: True }')).spec;
+    expect(controlPlane!.k3sConfig).toEqual({ 'secrets-encryption': true });
+  });
+
+  test.each([
+    [['count: 4'], '12:10: controlPlane.count: expected 1, 3, 5 or 7'],
+    [['count: "3"'], '12:10: controlPlane.count: expected a whole number. Write digits only, without quotes'],
+    [
+      ['count: 3', 'load_balancer: api'],
+      '13:3: controlPlane.load_balancer is an unknown key. Did you mean loadBalancer?',
+    ],
+    [
+      ['count: 3', 'k3sConfig: { cluster-init: true }'],
+      '13:30: controlPlane.k3sConfig.cluster-init: a new member joins',
+    ],
+    [['count: 3', 'image:'], '13:9: controlPlane.image is blank'],
+  ])('%j is a mistake', (lines, words) => {
+    expect(mistakes(withBlock(...lines))).toEqual([expect.stringContaining(`c.yaml:${words}`)]);
+  });
+});
