@@ -75,8 +75,9 @@ const hasK3s = z.object({ k3s: z.object({}) });
 
 export const specSchema = specFields
   .refine(({ k3s, controlPlane }) => k3s.server !== '' || controlPlane, {
-// Also beside other mistakes, so that one run names them all.
-when: ({ value, issues }) => hasK3s.safeParse(value).success && !issues.some(({ path }) => path?.join('.') === 'k3s.server'),
+    // Also beside other mistakes, so that one run names them all.
+    when: ({ value, issues }) =>
+      hasK3s.safeParse(value).success && !issues.some(({ path }) => path?.join('.') === 'k3s.server'),
     path: ['k3s', 'server'],
     error: 'a spec without controlPlane needs this: an address such as https://10.0.0.2:6443',
   })

@@ -116,7 +116,7 @@ function convergeAdvice(obstacles: Obstacle[], cluster: string, dryRun: boolean)
 }
 
 function upgradeAdvice(obstacles: Obstacle[], { cluster, version }: ParsedInput<'upgrade-cluster'>): string {
-  const again = `Then run \`fleetwright upgrade --to ${version}\` again, which carries on.`;
+  const again = `Then run \`fleetwright upgrade --to ${version} --cluster ${cluster}\` again, which carries on.`;
   if (obstacles.length === 0) return `The version is stored, so the first converge after that wait carries on.`;
   return [...remediesFor(obstacles, cluster), again].join(' ');
 }

@@ -43,8 +43,8 @@ export function removalNode(
 
 /** systemd restarts a removed server's k3s after five seconds, and that joins as a new member. */
 export const BEFORE_RESTART_MS = 3000;
-/** Some releases stay down after a removal. */
-const STAYS_DOWN_MS = 60_000;
+/** Some releases stay down after a removal, or start a cluster of their own. */
+const STAYS_DOWN_MS = 30_000;
 
 export interface RemovalFacts {
   /** The host's own members that etcd lists now, and how many others vote. */

@@ -38,7 +38,7 @@ async function follow(rig: Rig, advice: string, verb: string, spec?: object) {
   expect(command, advice).not.toBeNull();
   const file = spec && (await rig.file(spec));
   const args = command![1].split(' ').map((arg) => (arg === 'FILE' ? file! : arg));
-  const { code, stdout, stderr } = await rig.cli(['apply', 'adopt'].includes(verb) ? [...args, '--yes'] : args);
+  const { code, stdout, stderr } = await rig.cli(['apply', 'adopt', 'upgrade'].includes(verb) ? [...args, '--yes'] : args);
   return { code, output: stdout + stderr };
 }
 
@@ -55,7 +55,10 @@ async function aboutToRoll(rig: Rig, { pool, timeouts }: SpecOverrides = {}) {
 
 const types = (rig: Rig) => rig.servers().map(({ serverType }) => serverType.name);
 
-const scenarios: Record<FailureType, (rig: Rig) => Promise<void>> = {
+/** Its advice is followed in test/control-plane, as it takes etcd members. */
+const ON_ETCD = 'QuorumAtRisk';
+
+const scenarios: Record<Exclude<FailureType, typeof ON_ETCD>, (rig: Rig) => Promise<void>> = {
   async InvalidInput(rig) {
     await emptyPool(rig);
     expect(await adviceOn(rig, 'InvalidInput', 'add-node', { pool: 'worker' })).toMatch(/^Correct the input/);
@@ -243,6 +246,15 @@ const scenarios: Record<FailureType, (rig: Rig) => Promise<void>> = {
     expect(names(rig)).toHaveLength(2);
   },
 
+  async UpgradeFailed(rig) {
+    const [host] = await convergeFleet(rig, { k3s: { version: 'v1.34.0+k3s1', upgrade: 'in-place' } });
+    rig.machines.set(host.name, 'upgrade-fails');
+    const advice = await adviceOn(rig, 'UpgradeFailed', 'upgrade-cluster', { version: rig.k3sVersion });
+    rig.machines.repair();
+    await succeeds(rig, advice, 'upgrade');
+    expect((await rig.kube.get('Node', host.name))!.status!.nodeInfo!.kubeletVersion).toBe(rig.k3sVersion);
+  },
+
   async LimitExceeded(rig) {
     const limited = (hosts: number) => rig.spec({ pool: { count: 2 }, limits: { hosts } });
     const advice = await adviceOn(rig, 'LimitExceeded', 'converge-cluster', { spec: limited(1) });
@@ -251,7 +263,7 @@ const scenarios: Record<FailureType, (rig: Rig) => Promise<void>> = {
   },
 };
 
-test.for(FAILURE_TYPES)('the advice after %s works', (type, { rig }) => scenarios[type](rig));
+test.for(FAILURE_TYPES.filter((type) => type !== ON_ETCD))('the advice after %s works', (type, { rig }) => scenarios[type](rig));
 
 test('the advice for hosts of a pool that a restored record lacks works', async ({ rig }) => {
   const other = { count: 0 };

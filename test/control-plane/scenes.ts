@@ -1,9 +1,6 @@
 // A managed control plane to start from, and what has to be true of one afterwards.
 
 import { expect } from 'vitest';
-import { parseSpec, withControlPlanePool } from '../../contract/spec/spec.ts';
-import { digestLabels, templateOf } from '../../domain/host/drift.ts';
-import { ownerLabels, roleLabels } from '../../domain/host/hosts.ts';
 import { isReady } from '../../sandbox/kube/objects.ts';
 import type { ControlPlaneRig } from '../harness/control-plane.ts';
 import type { SpecOverrides } from '../harness/spec.ts';
@@ -20,17 +17,10 @@ export function managedSpec(rig: ControlPlaneRig, { timeouts, ...overrides }: Sp
 /** Adopts the first hosts, and converges. */
 export async function manage(rig: ControlPlaneRig, overrides: SpecOverrides = {}) {
   const written = managedSpec(rig, overrides);
-  const spec = withControlPlanePool(parseSpec(written));
-  const pool = spec.pools['control-plane'];
-  const identity = { cluster: spec.name, clusterUid: await clusterUid(rig) };
-  for (const server of rig.controlPlane.hosts)
-    Object.assign(
-      server.labels,
-      ownerLabels(identity, 'control-plane'),
-      roleLabels(pool),
-      digestLabels(templateOf(spec, pool, {}), rig.k3sVersion),
-      { 'fleetwright/state': 'member' },
-    );
+  const { code, stderr } = await rig.cli(['adopt', '-f', await rig.file(written), '--control-plane', '--yes'], { worker: false });
+  expect(code, stderr).toBe(0);
+  // To the observer, an adoption is a write to hosts that are not ours.
+  expect(rig.observer.take().filter(({ of }) => of !== 'foreign')).toEqual([]);
   await rig.converge(written);
   return members(rig);
 }

@@ -3,6 +3,9 @@ import type { Waits } from '../../contract/activities/index.ts';
 import { asValue } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
 
+/** A removal may take an election, and then a wait for k3s to restart. */
+const LEAST_REMOVAL_MS = 120_000;
+
 /** Before a server is bought. */
 export async function prepareToJoin(run: Run, host: string): Promise<void> {
   await run.wait('awaitQuorumToJoin', { host }, run.timeouts.ready, 'Wait until etcd can take a new member');
@@ -21,10 +24,7 @@ export async function enterLoadBalancer(run: Run, host: string): Promise<void> {
 export async function leaveEtcd(run: Run, request: Waits['leaveEtcd']['args']): Promise<void> {
   const { host } = request;
   run.progress.enter('leaving-etcd');
-  await run.wait(
-    'leaveEtcd',
-    request,
-    run.timeouts.ready,
+  await run.wait('leaveEtcd', request, Math.max(run.timeouts.ready, LEAST_REMOVAL_MS),
     `Remove ${host} from etcd, see it removed, and power it off`,
   );
   run.progress.passed(`etcd does not list ${host}`);
