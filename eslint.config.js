@@ -11,7 +11,7 @@ const mayImport = {
   kubernetes: ['contract', 'domain', 'http'],
   state: ['contract', 'domain', 'http', 'kubernetes'],
   providers: ['contract', 'domain', 'http'],
-  activities: ['contract', 'domain', 'http', 'kubernetes', 'state', 'providers'],
+  activities: ['contract', 'domain', 'http', 'kubernetes', 'state', 'providers', 'client'],
   workflows: ['contract'],
   client: ['contract'],
   worker: ['contract', 'domain', 'http', 'kubernetes', 'state', 'providers', 'activities', 'workflows', 'client'],

@@ -2,6 +2,13 @@
 import type { Steps, Waits } from '../contract/activities/index.ts';
 import type { RegisteredAttributes } from '../contract/names.ts';
 import { acceptActivity } from './accept.ts';
+import { configure } from './cluster/configure.ts';
+import { destroy, markForDestruction, planDestruction } from './cluster/destroy.ts';
+import { startFirstServer } from './cluster/first-server.ts';
+import { awaitAddOns, awaitApi, finishCreation, releaseLostLocks } from './cluster/initialize.ts';
+import { planCreation } from './cluster/plan-creation.ts';
+import { createInfrastructure, makeCredentials } from './cluster/prepare.ts';
+import { stopRuns } from './cluster/stop-runs.ts';
 import { COMPENSATIONS } from './compensate/compensations.ts';
 import { observeInterruptedHost } from './compensate/observe.ts';
 import { leaveEtcd } from './control-plane/leave-etcd.ts';
@@ -71,6 +78,7 @@ const steps: { [Name in keyof Steps]: Step<Steps[Name]['args'], Steps[Name]['res
   storePause,
   checkInService,
   updateHost,
+  configure,
   sweep,
   observeHost,
   orderServer,
@@ -88,6 +96,12 @@ const steps: { [Name in keyof Steps]: Step<Steps[Name]['args'], Steps[Name]['res
   rebootServer,
   startUpgrade,
   observeVersions,
+  planCreation,
+  makeCredentials,
+  finishCreation,
+  planDestruction,
+  stopRuns,
+  markForDestruction,
   storeFreeze,
   storeHold,
   examineStatefulSet,
@@ -126,6 +140,12 @@ const waits: { [Name in keyof Waits]: Wait<Waits[Name]['args'], Waits[Name]['res
   keepSnapshots,
   observeInterruptedHost,
   ...COMPENSATIONS,
+  createInfrastructure,
+  startFirstServer,
+  awaitApi,
+  releaseLostLocks,
+  awaitAddOns,
+  destroy,
   lockStatefulSet,
   runStatefulSetHooks,
   reclaim,

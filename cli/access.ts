@@ -2,7 +2,7 @@
 import { type Apis, openApis } from '../activities/runtime/context.ts';
 import { didYouMean } from '../contract/text/near-match.ts';
 import type { Discovery } from '../domain/adoption/discovery.ts';
-import { openConnection } from '../worker/clusters.ts';
+import { openClusters, openConnection } from '../worker/clusters.ts';
 import { readSettings } from '../worker/settings.ts';
 import { usageError } from './errors.ts';
 
@@ -22,7 +22,12 @@ export function openAccess(wanted = process.env.FLEETWRIGHT_CLUSTER || undefined
       : '. Choose one with FLEETWRIGHT_CLUSTER.';
     throw usageError(`The clusters file lists ${names.join(', ')}${advice}`);
   }
-  return { name: settings.name, ...openApis(openConnection(settings, requestTimeoutMs)) };
+  const base = openConnection(settings, requestTimeoutMs);
+  // With no kubeconfig and no name, the one cluster that was created here is meant.
+  const created = base.kube.transport.server ? [] : (base.creation?.store.clusters() ?? []);
+  const name = settings.name ?? wanted ?? (created.length === 1 ? created[0] : undefined);
+  const connection = name ? openClusters({ clusters: [settings], requestTimeoutMs }).connect(name) : base;
+  return { name: settings.name, ...openApis(connection) };
 }
 
 export async function discover({ provider, kube, store }: Apis): Promise<Discovery> {

@@ -8,12 +8,17 @@ export interface ClusterOptions {
   file?: string | undefined;
 }
 
-export async function clusterName(client: Fleetwright, { cluster, file }: ClusterOptions): Promise<string> {
+/** By an option or the environment. */
+export async function namedCluster({ cluster, file }: ClusterOptions): Promise<string | undefined> {
   const inFile = file === undefined ? undefined : await nameInFile(file);
   if (cluster !== undefined && inFile !== undefined && cluster !== inFile) {
     throw usageError(`${file} is for cluster ${inFile}, and --cluster names ${cluster}.`);
   }
-  const named = cluster ?? inFile ?? (process.env.FLEETWRIGHT_CLUSTER || undefined);
+  return cluster ?? inFile ?? (process.env.FLEETWRIGHT_CLUSTER || undefined);
+}
+
+export async function clusterName(client: Fleetwright, options: ClusterOptions): Promise<string> {
+  const named = await namedCluster(options);
   if (named !== undefined) return named;
 
   const known = await client.clusters();

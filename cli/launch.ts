@@ -19,6 +19,8 @@ import { type AnyResult, resultLines } from './text/result.ts';
 
 export interface RunOptions extends JsonOption {
   detach?: boolean | undefined;
+  /** The workflow ID. Default: a new one. */
+  id?: string;
 }
 
 export interface LaunchOptions extends RunOptions, ClusterOptions {
@@ -47,7 +49,9 @@ export async function startAndFinish<T extends WorkflowType>(
   const started = new AbortController();
   const interrupt = new AbortController();
   onInterrupt(() => interrupt.abort(), started.signal);
-  const run: Run<unknown> = await client.start<T, boolean>(type, input).finally(() => started.abort());
+  const run: Run<unknown> = await client
+    .start<T, boolean>(type, input, options.id ? { id: options.id } : {})
+    .finally(() => started.abort());
   if (interrupt.signal.aborted) throw detachment(run.id);
   if (!options.detach && !input.dryRun) say(paint('dim', `Started ${run.id}`));
   return finish(client, run, options);

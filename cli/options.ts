@@ -21,11 +21,8 @@ export const approve = (): Option =>
 
 export const message = (what: string): Option => new Option('-m, --message <TEXT>', what);
 export const lasting = (): Option => new Option('--for <DURATION>', 'such as 90m or 3d; default: until it is lifted');
-export const data = (): Option =>
-  new Option('--data <WHAT>', 'discard consents to losing the data on the host; default: keep').choices([
-    'keep',
-    'discard',
-  ]);
+export const data = (what = 'the data on the host'): Option =>
+  new Option('--data <WHAT>', `discard consents to losing ${what}; default: keep`).choices(['keep', 'discard']);
 
 /** For a command that shows a plan, asks, and converges. */
 export function confirming(declared: Command): Command {

@@ -25,7 +25,7 @@ type Runner = { run(options: never): Promise<number> };
 const { version } = createRequire(import.meta.url)('fleetwright/package.json') as { version: string };
 
 export const program = new Command('fleetwright')
-  .description('Adds, replaces, reboots, rebuilds, upgrades and removes the hosts of k3s clusters on Hetzner Cloud.')
+  .description('Creates k3s clusters on Hetzner Cloud, and adds, replaces, upgrades and removes their hosts.')
   .version(version)
   .exitOverride()
   .configureOutput({ outputError: () => undefined })
@@ -34,6 +34,7 @@ export const program = new Command('fleetwright')
     `
 Examples:
   fleetwright demo
+  fleetwright create -f cluster.yaml
   fleetwright apply -f cluster.yaml
   fleetwright help roll-worker
 
@@ -79,6 +80,7 @@ command('sandbox', 'Run a cluster to rehearse on, until interrupted', () => impo
   .option('--no-worker', 'start no worker')
   .option('--boot-seconds <N>', 'how long a machine takes to boot', number(0), 2)
   .option('--control-plane <N>', 'run 1, 3, 5 or 7 real etcd members, already adopted', memberCount)
+  .addOption(new Option('--empty', 'an empty project, for `create`').conflicts('controlPlane'))
   .addOption(json());
 
 program.commandsGroup('Set up:');
@@ -91,14 +93,44 @@ command('worker', 'Run the worker, which holds the credentials', () => import('.
   .option('--data-dir <DIR>', 'for the database of a local Temporal, when none is configured')
   .option('--listen <HOST:PORT>', 'serve health checks and metrics here');
 
-command('init', 'Write a spec from a running cluster', () => import('./commands/init.ts'), [
+command('init', 'Write a spec from a running cluster, or for a new one', () => import('./commands/init.ts'), [
+  'init --new --cluster prod -o cluster.yaml',
   'init --cluster prod -o cluster.yaml',
   'init --control-plane -o cluster.yaml',
 ])
   .option('--cluster <NAME>', 'the name to give the cluster')
   .option('-o, --output <FILE>', 'write the spec here')
   .option('--control-plane', 'describe the control plane too')
+  .addOption(new Option('--new', 'write a starter for `create`').conflicts('controlPlane'))
   .addOption(json());
+
+command('create', 'Create a cluster in a Hetzner project', () => import('./commands/create.ts'), [
+  'create -f cluster.yaml    # with HCLOUD_TOKEN set',
+  'create -f cluster.yaml --dry-run',
+])
+  .addOption(file().makeOptionMandatory())
+  .addOption(yes())
+  .addOption(dryRun())
+  .addOption(json());
+
+findingCluster(
+  command(
+    'kubeconfig',
+    "Print an administrator's access to a created cluster",
+    () => import('./commands/kubeconfig.ts'),
+    ['kubeconfig --cluster prod > kubeconfig'],
+  ),
+);
+
+findingCluster(
+  command('destroy', 'Delete a created cluster', () => import('./commands/destroy.ts'), [
+    'destroy --cluster prod    # lists what would go',
+    'destroy --confirm prod --data discard',
+  ]),
+)
+  .option('--confirm <NAME>', "the cluster's name; without it nothing is deleted")
+  .addOption(data('its volumes whose reclaim policy is Delete'))
+  .addOption(dryRun());
 
 command('adopt', 'Label running hosts as ours', () => import('./commands/adopt.ts'), [
   'adopt -f cluster.yaml --dry-run',

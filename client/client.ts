@@ -105,6 +105,8 @@ function summaryOf(type: WorkflowType, { cluster, target, dryRun, startedBy }: M
     'roll-worker': `Replace ${target} in ${cluster}`,
     'roll-control-plane': `Replace control-plane host ${target} in ${cluster}`,
     'upgrade-cluster': `Upgrade k3s in ${cluster}`,
+    'create-cluster': `Create ${cluster}`,
+    'destroy-cluster': `Destroy ${cluster}`,
     'delete-host': `Delete ${target} from ${cluster}`,
     'converge-cluster': `Converge ${cluster}`,
     'reboot-host': `Reboot ${target} in ${cluster}`,

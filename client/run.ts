@@ -22,6 +22,7 @@ const OBEYED: Partial<Record<string, Command[]>> = {
   'roll-control-plane': ['resume', 'abort'],
   'converge-cluster': ['pause', 'resume'],
   'upgrade-cluster': ['pause', 'resume'],
+  'create-cluster': ['pause', 'resume'],
 };
 
 /** A handle on one run. */

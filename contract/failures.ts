@@ -21,6 +21,7 @@ export const FAILURE_TYPES = [
   'LimitExceeded',
   'QuorumAtRisk',
   'UpgradeFailed',
+  'AlreadyExists',
 ] as const;
 
 export type FailureType = (typeof FAILURE_TYPES)[number];

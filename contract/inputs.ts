@@ -96,6 +96,13 @@ export const inputSchemas = {
     releaseBrakes: z.boolean().default(false),
     message,
   }),
+  'create-cluster': z.strictObject({ ...common, spec: spec.unwrap() }),
+  'destroy-cluster': z
+    .strictObject({ ...common, confirm: z.string().optional(), data: consent.data })
+    .refine(({ cluster, confirm, dryRun }) => confirm === cluster || (dryRun && confirm === undefined), {
+      path: ['confirm'],
+      error: "expected the cluster's name",
+    }),
 } satisfies Record<WorkflowType, z.ZodType>;
 
 export type Input<T extends WorkflowType> = z.input<(typeof inputSchemas)[T]>;

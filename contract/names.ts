@@ -16,6 +16,8 @@ export const WORKFLOW_TYPES = [
   'release-host',
   'roll-control-plane',
   'upgrade-cluster',
+  'create-cluster',
+  'destroy-cluster',
 ] as const;
 export type WorkflowType = (typeof WORKFLOW_TYPES)[number];
 

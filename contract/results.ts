@@ -4,13 +4,29 @@ import type { WrittenSpec } from './spec/spec.ts';
 import type { ImageIds, RestartMethod } from './values.ts';
 
 export interface Resource {
-  kind: 'server' | 'node' | 'volume' | 'join-token' | 'placement-group' | 'claim' | 'statefulset' | 'job' | 'image';
+  kind:
+    | 'server'
+    | 'node'
+    | 'volume'
+    | 'join-token'
+    | 'placement-group'
+    | 'claim'
+    | 'statefulset'
+    | 'job'
+    | 'image'
+    | 'network'
+    | 'firewall'
+    | 'load-balancer'
+    | 'certificate'
+    | 'schedule';
   name: string;
   id?: number;
 }
 
 export interface Retained extends Resource {
   reason: string;
+  /** From `destroy-cluster`: what it goes on costing, as in `Cost`, if Hetzner gives a price. */
+  monthly?: number | undefined;
 }
 
 export interface AddNodeResult {
@@ -39,6 +55,25 @@ export interface UpgradeResult {
   hosts: string[];
   /** Images that hold the etcd snapshot from before the upgrade, and volumes that have outlived their hosts. */
   retained: Retained[];
+  warnings: string[];
+}
+
+export interface CreateClusterResult {
+  /** An address of the API. `fleetwright kubeconfig` gives today's, with the credentials. */
+  server: string;
+  /** The names of its hosts. */
+  controlPlane: string[];
+  pools: Record<string, PoolCounts>;
+  /** By this run. */
+  created: Resource[];
+  warnings: string[];
+}
+
+export interface DestroyClusterResult {
+  deleted: Resource[];
+  retained: Retained[];
+  /** That of `retained`. */
+  currency?: string | undefined;
   warnings: string[];
 }
 
@@ -103,6 +138,8 @@ export interface HoldResult {
 export interface DryRunResult {
   dryRun: true;
   wouldDo: string[];
+  /** From `create-cluster`, with the load balancer. */
+  cost?: Cost | undefined;
   warnings: string[];
 }
 
@@ -118,9 +155,21 @@ export interface Step {
   id: string;
   /**
    * `forget` deletes the leftovers of a server that is gone. `tidy` runs the compensations of a run that has closed.
-   * `sweep` removes a join token or an empty placement group. `replace` and `remove` destroy a host, and `rebuild` its disk.
+   * `sweep` removes a join token or an empty placement group. `configure` mends a created cluster's firewall, load
+   * balancer or add-on. `replace` and `remove` destroy a host, and `rebuild` its disk.
    */
-  action: 'add' | 'replace' | 'rebuild' | 'reboot' | 'upgrade' | 'remove' | 'forget' | 'update' | 'tidy' | 'sweep';
+  action:
+    | 'add'
+    | 'replace'
+    | 'rebuild'
+    | 'reboot'
+    | 'upgrade'
+    | 'remove'
+    | 'forget'
+    | 'update'
+    | 'tidy'
+    | 'sweep'
+    | 'configure';
   pool: string;
   /** For `add`, the kept server that it adopts, if any. */
   host?: string;
@@ -283,6 +332,8 @@ export interface Results {
   'release-host': HoldResult;
   'roll-control-plane': RollWorkerResult;
   'upgrade-cluster': UpgradeResult;
+  'create-cluster': CreateClusterResult;
+  'destroy-cluster': DestroyClusterResult;
 }
 
 export interface Overwrite {

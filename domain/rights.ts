@@ -3,11 +3,10 @@ import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import type { Gate } from '../contract/spec/disruption.ts';
 import type { Spec } from '../contract/spec/spec.ts';
-import { WORKER_NAMESPACE } from '../contract/stored/names.ts';
+import { JOINING_SERVERS_ROLE, WORKER_NAMESPACE } from '../contract/stored/names.ts';
 
 /** The namespace of the worker's ServiceAccount, whose Role is the one for hooks. */
 const HOOK_NAMESPACE = WORKER_NAMESPACE;
-const JOINING_SERVERS_ROLE = 'fleetwright-joining-servers';
 const ACCOUNT = `${HOOK_NAMESPACE}:fleetwright`;
 export const WORKER_USER = `system:serviceaccount:${ACCOUNT}`;
 

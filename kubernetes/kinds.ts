@@ -7,7 +7,6 @@ import type {
   Budget,
   Claim,
   CsiNode,
-  EtcdSnapshot,
   KubeObject,
   Node,
   PersistentVolume,
@@ -34,7 +33,7 @@ import {
   writableHostPathsOf,
 } from './wire.ts';
 
-function kind<Shape extends z.ZodRawShape, Fields>(
+export function kind<Shape extends z.ZodRawShape, Fields>(
   api: string,
   plural: string,
   shape: Shape,
@@ -51,6 +50,12 @@ const CORE = '/api/v1';
 const count = z.number().default(0);
 
 export const NAMESPACES: Kind<KubeObject> = kind(CORE, 'namespaces', {}, () => ({}));
+export const SERVICES: Kind<KubeObject> = kind(CORE, 'services', {}, () => ({}));
+
+const RBAC = '/apis/rbac.authorization.k8s.io/v1';
+export const ROLES: Kind<KubeObject> = kind(RBAC, 'roles', {}, () => ({}));
+export const ROLE_BINDINGS: Kind<KubeObject> = kind(RBAC, 'rolebindings', {}, () => ({}));
+
 export const EVENTS: Kind<KubeObject> = kind(CORE, 'events', {}, () => ({}));
 
 export type DataObject = KubeObject & { data: Labels };
@@ -277,13 +282,13 @@ export const CLAIMS: Kind<Claim> = kind(
 const volumeSource = z.object({
   hostPath: z.object({ path: z.string() }).optional(),
   local: z.object({ path: z.string() }).optional(),
-  csi: z.object({ driver: z.string() }).optional(),
+  csi: z.object({ driver: z.string(), volumeHandle: z.string().optional() }).optional(),
 });
 
 function sourceOf({ hostPath, local, csi }: z.output<typeof volumeSource>): PersistentVolume['source'] {
   const path = (hostPath ?? local)?.path;
   if (path !== undefined) return { is: 'host', path };
-  return csi ? { is: 'csi', driver: csi.driver } : { is: 'other' };
+  return csi ? { is: 'csi', driver: csi.driver, handle: csi.volumeHandle } : { is: 'other' };
 }
 
 export const VOLUMES: Kind<PersistentVolume> = kind(
@@ -357,18 +362,3 @@ export const JOBS: Kind<Job> = kind('/apis/batch/v1', 'jobs', { status: z.object
     : { is: isTrue(status.conditions, 'Complete') ? 'complete' : 'running' };
   return { outcome };
 });
-
-export const ETCD_SNAPSHOTS: Kind<EtcdSnapshot> = kind(
-  '/apis/k3s.cattle.io/v1',
-  'etcdsnapshotfiles',
-  {
-    spec: z.object({ snapshotName: z.string(), nodeName: z.string(), s3: z.object({}).nullish() }),
-    status: z.object({ readyToUse: z.boolean().nullish(), creationTime: time.nullish() }).prefault({}),
-  },
-  ({ spec, status }): EtcdSnapshot => ({
-    name: spec.snapshotName,
-    place: spec.s3 ? { is: 's3' } : { is: 'disk', node: spec.nodeName },
-    taken: status.creationTime ?? 0,
-    isReady: status.readyToUse === true,
-  }),
-);

@@ -3,13 +3,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { z } from 'zod';
 import { HOME_NAMESPACE } from '../contract/stored/names.ts';
-import type { Right } from '../domain/rights.ts';
 import type { Refusal } from '../domain/disruption/eviction-attempts.ts';
 import type { AnyResource } from '../domain/disruption/gates.ts';
 import type { Node, Pod } from '../domain/objects/kubernetes.ts';
+import type { Right } from '../domain/rights.ts';
 import { ApiError, hasCode, orAbsent } from '../http/api-error.ts';
 import { type Request, type Scope, selectorOf } from '../http/request.ts';
 import { SharedReads } from '../http/sharing.ts';
+import type { Endpoints } from './endpoints.ts';
 import { StatusError } from './errors.ts';
 import { type Lease, LEASES, NAMESPACES, NODES, PODS } from './kinds.ts';
 import { type KubeRequest, KubeTransport } from './transport.ts';
@@ -78,8 +79,8 @@ export class KubeConnection {
   readonly transport: KubeTransport;
   readonly shared = new SharedReads();
 
-  constructor(config: KubeConfig, requestTimeoutMs: number) {
-    this.transport = new KubeTransport(config, requestTimeoutMs);
+  constructor(config: KubeConfig, requestTimeoutMs: number, endpoints?: Endpoints) {
+    this.transport = new KubeTransport(config, requestTimeoutMs, endpoints);
   }
 
   open(scope: Scope = {}): Kube {

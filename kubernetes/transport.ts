@@ -7,9 +7,11 @@ import { finished } from 'node:stream/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
 import axios, { type AxiosRequestConfig, type AxiosResponse } from 'axios';
 import type { z } from 'zod';
+import { Failure } from '../contract/failures.ts';
 import { messageOf } from '../contract/text/words.ts';
 import { ApiError } from '../http/api-error.ts';
 import { axiosConfig, exchange, type Request, type Scope, validated } from '../http/request.ts';
+import type { Endpoints } from './endpoints.ts';
 import { kubernetesError } from './errors.ts';
 
 export interface KubeRequest extends Request {
@@ -26,20 +28,26 @@ function nameOf({ method, path }: Request): string {
 export class KubeTransport {
   readonly #config: KubeConfig;
   readonly #timeoutMs: number;
+  readonly #endpoints: Endpoints | undefined;
   readonly #client = axios.create({ proxy: false });
   #connections: { certificate: string; agent: Agent } | undefined;
 
-  constructor(config: KubeConfig, requestTimeoutMs: number) {
+  /** With `endpoints`, the kubeconfig's own server is not used. */
+  constructor(config: KubeConfig, requestTimeoutMs: number, endpoints?: Endpoints) {
+    this.#endpoints = endpoints;
     this.#config = config;
     this.#timeoutMs = requestTimeoutMs;
   }
 
+  /** Undefined if it is not one fixed address. */
   get server(): string | undefined {
-    return this.#config.getCurrentCluster()?.server;
+    return this.#endpoints ? undefined : this.#config.getCurrentCluster()?.server;
   }
 
-  /** Later requests open new connections. One that stays open to a server which is then powered off would hang. */
-  reconnect(): void {
+  /** Later requests open new connections, to another server if they can. One that is open when a server goes off would hang. */
+  moveAwayFrom(url: string | undefined): void {
+    this.#endpoints?.forget();
+    if (url) this.#endpoints?.avoid(url);
     const agent = this.#connections?.agent;
     this.#connections = undefined;
     if (!agent) return;
@@ -69,10 +77,27 @@ export class KubeTransport {
 
   async #exchange(request: KubeRequest, scope: Scope): Promise<AxiosResponse<unknown>> {
     const bounds = { what: nameOf(request), timeoutMs: this.#timeoutMs, scope };
-    return exchange(this.#client, await this.#configFor(request), bounds);
+    const config = await this.#configFor(request);
+    const tryAnother = (): Promise<void> | undefined => this.#endpoints?.failed(config.baseURL ?? '');
+    const reply = await exchange(this.#client, config, bounds).catch(async (error: unknown) => {
+      if (error instanceof ApiError) await tryAnother();
+      throw error;
+    });
+    if (reply.status >= 500) await tryAnother();
+    return reply;
   }
 
   async #configFor(request: KubeRequest): Promise<AxiosRequestConfig> {
+    const baseURL = (await this.#endpoints?.current()) ?? this.server;
+    if (baseURL === undefined) {
+      const advice =
+        'Set KUBECONFIG for the worker, or FLEETWRIGHT_DATA_DIR to the folder of a cluster that it has created.';
+      throw new Failure(
+        'WrongCluster',
+        'The worker has no kubeconfig, and no credentials of a created cluster of that name.',
+        advice,
+      );
+    }
     const options: RequestOptions = {};
     try {
       await this.#config.applyToHTTPSOptions(options);
@@ -89,7 +114,7 @@ export class KubeTransport {
     const contentType = request.method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     return {
       ...axiosConfig(request),
-      baseURL: this.server,
+      baseURL,
       auth: request.basicAuth,
       headers: {
         ...(options.headers as Record<string, string>),

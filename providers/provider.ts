@@ -4,7 +4,19 @@ import type { Boot } from '../contract/activities/provision.ts';
 import type { ImageChoice } from '../contract/spec/pool.ts';
 import type { Labels } from '../contract/values.ts';
 import type { LoadBalancer, ServerTarget } from '../domain/disruption/load-balancers.ts';
-import type { Image, Network, PlacementGroup, Prices, Server, ServerType, Volume } from '../domain/objects/cloud.ts';
+import type {
+  Firewall,
+  FirewallRule,
+  Image,
+  Network,
+  PlacementGroup,
+  Prices,
+  ProjectObject,
+  Server,
+  ServerType,
+  UsedNetwork,
+  Volume,
+} from '../domain/objects/cloud.ts';
 import type { Scope } from '../http/request.ts';
 
 /** Lives as long as the worker: one for each project. */
@@ -20,6 +32,7 @@ export interface Provider {
   placementGroups: PlacementGroups;
   loadBalancers: LoadBalancers;
   diskImages: DiskImages;
+  infrastructure: InfrastructureApi;
   project: Project;
   /** A request under a deadline does not wait for the rate limit, so its caller does that first. */
   awaitRateLimit(): Promise<void>;
@@ -115,12 +128,38 @@ export interface DiskImages {
   list(labels: Labels): Promise<Image[]>;
   /** It is `usable` only some time later. Each request makes another, so after a lost reply see `list` first. */
   create(server: number, image: { description: string; labels: Labels }): Promise<void>;
+  delete(id: number): Promise<void>;
 }
 
 export interface LoadBalancers {
   list(): Promise<LoadBalancer[]>;
   addTarget(target: ServerTarget): Promise<void>;
   removeTarget(target: ServerTarget): Promise<void>;
+}
+
+/** What a created cluster has besides its hosts. A name is unique, so a repeated create is refused as `name-taken`. */
+export interface InfrastructureApi {
+  networks(): Promise<UsedNetwork[]>;
+  firewalls(): Promise<Firewall[]>;
+  certificates(): Promise<ProjectObject[]>;
+  /** By location. */
+  networkZones(): Promise<Record<string, string>>;
+  createNetwork(network: Omit<Network, 'id'> & { zone: string; labels: Labels }): Promise<number>;
+  createFirewall(firewall: Pick<Firewall, 'name' | 'labels' | 'rules'>): Promise<number>;
+  createLoadBalancer(balancer: LoadBalancerOrder): Promise<number>;
+  setRules(firewall: number, rules: readonly FirewallRule[]): Promise<void>;
+  setPublicInterface(balancer: number, to: 'enabled' | 'disabled'): Promise<void>;
+  addService(balancer: number, port: number): Promise<void>;
+  /** Replaces the whole set. */
+  setLabels(object: Pick<ProjectObject, 'kind' | 'id'>, labels: Labels): Promise<void>;
+  delete(object: Pick<ProjectObject, 'kind' | 'id'>): Promise<void>;
+}
+
+export interface LoadBalancerOrder extends Pick<LoadBalancer, 'name' | 'labels' | 'type' | 'location'> {
+  network: number;
+  publicInterface: 'enabled' | 'disabled';
+  /** Of its one TCP service, and of its targets. */
+  port: number;
 }
 
 /** What is on sale, and what the project has that fleetwright only reads. */

@@ -1,5 +1,5 @@
 // Finds a cluster's kubeconfig. The client's own search is not used: it ends at localhost:8080 when it finds nothing.
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
@@ -12,6 +12,7 @@ function fromFiles(files: string): KubeConfig {
   for (const file of files.split(delimiter).filter(Boolean)) {
     try {
       const config = new KubeConfig();
+      if (readFileSync(file, 'utf8').trim() === '') continue;
       config.loadFromFile(file);
       // As in kubectl, the first file to name a context wins.
       merged.mergeConfig(config, Boolean(merged.currentContext));
@@ -27,20 +28,19 @@ function fromUsualPlaces(env: NodeJS.ProcessEnv): KubeConfig {
   if (env.KUBECONFIG) return fromFiles(env.KUBECONFIG);
   const atHome = join(env.HOME || homedir(), '.kube', 'config');
   if (existsSync(atHome)) return fromFiles(atHome);
-  if (!env.KUBERNETES_SERVICE_HOST)
-    throw new SettingsError('There is no kubeconfig. Set KUBECONFIG, or run the worker in a pod of the cluster.');
   const config = new KubeConfig();
-  config.loadFromCluster();
+  if (env.KUBERNETES_SERVICE_HOST) config.loadFromCluster();
   return config;
 }
 
+/** It may have no cluster at all, for a worker that serves only those which it creates. */
 export function loadKubeconfig(
   { kubeconfig, context }: { kubeconfig: string | undefined; context?: string | undefined },
   env = process.env,
 ): KubeConfig {
   const config = kubeconfig ? fromFiles(kubeconfig) : fromUsualPlaces(env);
   if (context) config.setCurrentContext(context);
-  if (config.getCurrentCluster()) return config;
+  if (config.getCurrentCluster() || (config.clusters.length === 0 && !config.currentContext)) return config;
   const wanted = config.currentContext;
   if (!wanted)
     throw new SettingsError('The kubeconfig has no current context. Set one with `kubectl config use-context`.');

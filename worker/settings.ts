@@ -45,8 +45,10 @@ export function readSettings(env: NodeJS.ProcessEnv, clustersFile = env.FLEETWRI
 
 /** The values that no log may show. */
 export function secretsOf({ clusters, temporal, webhookUrl }: Settings): string[] {
-  const ofClusters = clusters.flatMap(({ hcloudToken, agentToken, serverToken }) => [
+  const ofClusters = clusters.flatMap(({ hcloudToken, agentToken, serverToken, s3Keys }) => [
     hcloudToken,
+    s3Keys?.accessKey,
+    s3Keys?.secretKey,
     agentToken,
     serverToken,
     serverToken && passwordOf(serverToken),

@@ -2,7 +2,9 @@
 import { addNode } from './add-node.ts';
 import { convergeCluster } from './converge-cluster.ts';
 import { convergeHost } from './converge-host.ts';
+import { createCluster } from './create-cluster.ts';
 import { deleteHost } from './delete-host.ts';
+import { destroyCluster } from './destroy-cluster.ts';
 import { hostLink } from './host-link.ts';
 import { rebootHost, rebuildHost } from './in-place.ts';
 import { currentOrLegacy } from './legacy/version.ts';
@@ -24,7 +26,9 @@ export {
   add as 'add-node',
   converge as 'converge-cluster',
   convergeChild as 'converge-host',
+  createCluster as 'create-cluster',
   unknownType as default,
+  destroyCluster as 'destroy-cluster',
   holdHost as 'hold-host',
   hostLink as 'host-link',
   pauseRollout as 'pause-rollout',

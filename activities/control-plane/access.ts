@@ -3,10 +3,14 @@
 import { lookup } from 'node:dns/promises';
 import { hostname } from 'node:os';
 import { activityInfo } from '@temporalio/activity';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { Spec } from '../../contract/spec/spec.ts';
+import { apiUrl } from '../../domain/cluster/kubeconfig.ts';
 import type { Access } from '../../domain/control-plane/access.ts';
+import type { Server } from '../../domain/objects/cloud.ts';
 import { hostOfUrl } from '../../domain/objects/url.ts';
 import { PODS } from '../../kubernetes/kinds.ts';
+import type { HostView } from '../locks/owned.ts';
 import type { Context } from '../runtime/context.ts';
 
 /** An idle worker polls once a minute. Temporal goes on listing a dead one for five. */
@@ -48,4 +52,9 @@ export async function observeAccess(context: Context, { k3s }: Spec): Promise<Ac
     context.provider.loadBalancers.list(),
   ]);
   return { kubeconfig, join, workers, balancers };
+}
+
+/** Before a member stops. */
+export function moveAwayFrom({ connection }: Context, { pool }: HostView, server: Server | undefined): void {
+  if (isControlPlanePool(pool)) connection.kube.transport.moveAwayFrom(server?.publicIpv4 && apiUrl(server.publicIpv4));
 }

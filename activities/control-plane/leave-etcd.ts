@@ -24,6 +24,7 @@ import { assertUnprotected } from '../retire/delete-server.ts';
 import { assertStillDrained } from '../retire/shut-down.ts';
 import { type Context, openApis } from '../runtime/context.ts';
 import { blocked, DONE, type Probe, type ProbeResult, providerPolling } from '../runtime/waiting.ts';
+import { moveAwayFrom } from './access.ts';
 import { refOf, requireServerToken } from './observe.ts';
 import { blockedByQuorum, quorumRefusal } from './quorum.ts';
 
@@ -113,7 +114,7 @@ export function leaveEtcdProbe(context: Context, host: LockedHost, { afterwards,
       context.warn(
         `${host.name} did not get its vote, so it is taken out of etcd and powered off. The next try starts it again.`,
       );
-    context.connection.kube.transport.reconnect();
+    moveAwayFrom(context, host, server);
     stage = 'removing';
     return undefined;
   }

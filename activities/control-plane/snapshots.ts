@@ -11,8 +11,9 @@ import {
   whatToKeep,
 } from '../../domain/control-plane/snapshots.ts';
 import { isOlder, serverVersions } from '../../domain/control-plane/upgrade.ts';
+import { ETCD_SNAPSHOTS } from '../../kubernetes/k3s-kinds.ts';
 import { saveSnapshot } from '../../kubernetes/k3s.ts';
-import { ETCD_SNAPSHOTS, NODES } from '../../kubernetes/kinds.ts';
+import { NODES } from '../../kubernetes/kinds.ts';
 import { requireServer } from '../in-place/observe.ts';
 import { type HostView, LockedHost } from '../locks/owned.ts';
 import type { Context } from '../runtime/context.ts';

@@ -1,11 +1,11 @@
 // Reboots a drained host, once, and waits for the proof: a Node with another boot ID.
 import { Failure } from '../../contract/failures.ts';
-import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { Operation } from '../../contract/stored/lock.ts';
 import { hasOutOfServiceTaint, withoutOutOfServiceTaint } from '../../domain/disruption/cordon.ts';
 import { operatorTaintsOf } from '../../domain/host/boot.ts';
 import { isOverdue } from '../../domain/plan/operations.ts';
 import { changesOfNode } from '../../kubernetes/kube.ts';
+import { moveAwayFrom } from '../control-plane/access.ts';
 import { assertQuorum } from '../control-plane/quorum.ts';
 import { LockedHost } from '../locks/owned.ts';
 import { lookUpNode } from '../observe/host.ts';
@@ -36,7 +36,7 @@ export async function rebootServer(context: Context, args: { host: string }): Pr
 
   await assertStillDrained(context, host, node, 'keep');
   if (server.status !== 'off') await assertQuorum(context, host, 'restart');
-  if (isControlPlanePool(host.pool)) context.connection.kube.transport.reconnect();
+  moveAwayFrom(context, host, server);
   const operation: Operation = {
     is: 'reboot',
     at: Date.now(),

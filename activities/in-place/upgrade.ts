@@ -9,6 +9,7 @@ import { forcedRoll, isOverdue } from '../../domain/plan/operations.ts';
 import { type Job, JOBS } from '../../kubernetes/kinds.ts';
 import { changesOfNode } from '../../kubernetes/kube.ts';
 import { upgradeJob } from '../../kubernetes/upgrade-job.ts';
+import { moveAwayFrom } from '../control-plane/access.ts';
 import { assertQuorum } from '../control-plane/quorum.ts';
 import { endOfLog } from '../hooks.ts';
 import { LockedHost } from '../locks/owned.ts';
@@ -25,7 +26,7 @@ export async function startUpgrade(context: Context, args: { host: string }): Pr
   const host = await LockedHost.open(context, args.host);
   const { k3s, timeouts } = host.spec;
   const node = await lookUpNode(context, host);
-  await requireServer(context, host, node);
+  const server = await requireServer(context, host, node);
   if (!node) throw new Failure('UpgradeFailed', `The Node of ${host.name} is gone, so no Job can run on it.`);
 
   // An earlier attempt of this activity may have made the Job, and lost the reply.
@@ -35,6 +36,7 @@ export async function startUpgrade(context: Context, args: { host: string }): Pr
 
   await assertStillDrained(context, host, node, 'keep');
   await assertQuorum(context, host, 'restart');
+  moveAwayFrom(context, host, server);
   const operation: Operation = { is: 'upgrade', at: Date.now(), version: k3s.version, taints: operatorTaintsOf(node) };
   const ref = upgradeJobOf(host, operation);
   // The Job has ended well before the wait for it does, so none can restart k3s on a host that is back in service.

@@ -1,8 +1,9 @@
 // A lock that this run owns. Every destructive write goes through one.
 import { own } from '../../contract/collections.ts';
 import { Failure } from '../../contract/failures.ts';
+import { effectiveSpec } from '../../contract/spec/effective.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
-import { parseSpec, type Spec, withControlPlanePool } from '../../contract/spec/spec.ts';
+import { parseSpec, type Spec } from '../../contract/spec/spec.ts';
 import { type Journal, type LockKind, sameHolder, type SpecSnapshot } from '../../contract/stored/lock.ts';
 import { poolDuring } from '../../domain/disruption/gates.ts';
 import type { Identity } from '../../domain/host/hosts.ts';
@@ -99,7 +100,7 @@ export interface HostView {
 }
 
 export function viewOf(cluster: string, name: string, snapshot: SpecSnapshot, journal: Journal): HostView {
-  const spec = withControlPlanePool(parseSpec(snapshot.spec));
+  const spec = effectiveSpec(parseSpec(snapshot.spec));
   const pool = own(spec.pools, snapshot.pool);
   if (!pool) throw new Failure('InvalidSpec', `The spec has no pool ${snapshot.pool}.`);
   return {

@@ -3,7 +3,9 @@ import { own } from '../../contract/collections.ts';
 import { Failure, type Problem } from '../../contract/failures.ts';
 import { type Lookup, present } from '../../contract/lookup.ts';
 import { CONTROL_PLANE } from '../../contract/names.ts';
+import { ownNames } from '../../contract/spec/effective.ts';
 import type { ImageChoice, Pool } from '../../contract/spec/pool.ts';
+import type { Spec } from '../../contract/spec/spec.ts';
 import { digest } from '../../contract/stored/digest.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import type { ClusterRecord } from '../../contract/stored/record.ts';
@@ -64,19 +66,23 @@ export async function retryPrices(
   catalogue.prices ??= present(await context.tryLookUp('the price list', context.provider.project.prices()));
 }
 
-/** `pools` are those that may get a new host. Pools that share an image share its look-up. */
+/**
+ * `pools` are those that may get a new host. Pools that share an image share its look-up. `versionToCome` is for a
+ * cluster that has no API yet.
+ */
 export async function readCatalogue(
   context: Context,
   cluster: Cluster,
   pools: readonly string[],
   consent: PinRequest['consent'],
+  versionToCome?: string,
 ): Promise<Catalogue> {
   const { provider, kube, connection } = context;
   const { spec, network } = cluster;
   const [types, firewalls, apiServerVersion, prices] = await Promise.all([
     provider.project.serverTypes(),
     spec.hetzner.firewalls.length > 0 ? provider.project.firewalls() : [],
-    kube.version(),
+    versionToCome ?? kube.version(),
     spec.limits?.monthlyCost === undefined ? undefined : lookUp(provider.project.prices()).then(present),
   ]);
   const lookups = new Map<string, Lookup<Image[]>>();
@@ -90,6 +96,14 @@ export async function readCatalogue(
 
   const ipFamilies = ipFamiliesOf(cluster.nodes);
   const addressFaults = addressCheck(context, cluster, ipFamilies);
+
+  const known = firewalls.map(({ name }) => name);
+  // The converge makes that one again, so its absence keeps no spec from being stored.
+  const lost = spec.api && !known.includes(ownNames(spec).firewall) ? [ownNames(spec).firewall] : [];
+  const noFirewall: Problem | undefined =
+    lost.length > 0 && versionToCome === undefined
+      ? { type: 'NotConverged', message: `No host is added while firewall ${lost.join()} is missing.` }
+      : undefined;
 
   let { record } = cluster;
   const createsBlocked = new Map<string, Problem>();
@@ -105,7 +119,7 @@ export async function readCatalogue(
     });
     record = withState(record, name, () => ({ pins }));
     const faults = [
-      ...projectFaults(spec, pool, { network, types, firewalls: firewalls.map((firewall) => firewall.name) }),
+      ...projectFaults(spec, pool, { network, types, firewalls: [...known, ...lost] }),
       ...(await addressFaults(name, pool)),
     ];
     const fault: Problem | undefined =
@@ -117,7 +131,7 @@ export async function readCatalogue(
       .filter(({ labels }) => labels[LABEL.pool] === name)
       .filter(({ type, location }) => pool.serverTypes.includes(type) && pool.locations.includes(location)).length;
     const isShort = hosts < desiredCount(pool, stateOf(record, name));
-    const obstacle = fault ?? problem ?? (isShort ? noTypeOffered(pool, types, Date.now()) : undefined);
+    const obstacle = fault ?? problem ?? noFirewall ?? (isShort ? noTypeOffered(pool, types, Date.now()) : undefined);
     if (obstacle) createsBlocked.set(name, obstacle);
     context.warn(
       ...[
@@ -153,14 +167,10 @@ export function blockIfUnmanageable(
     createsBlocked.set(CONTROL_PLANE, problem);
 }
 
-/** Refuses a new spec for faults that, in a stored one, would only block creates. */
-export async function assertFeasible(
-  context: Context,
-  { spec }: Cluster,
-  { createsBlocked }: Catalogue,
-): Promise<void> {
+/** The faults that refuse a new spec, and that in a stored one would only block creates. */
+export async function infeasibilities(context: Context, spec: Spec, { createsBlocked }: Catalogue): Promise<string[]> {
   const keys = spec.hetzner.sshKeys.length > 0 ? await context.provider.project.sshKeys() : [];
-  const faults = [
+  return [
     ...missingNames(
       'SSH key',
       spec.hetzner.sshKeys,
@@ -170,5 +180,9 @@ export async function assertFeasible(
       .filter(([, { type }]) => type === 'InvalidSpec')
       .map(([pool, { message }]) => `Pool ${pool}: ${message}`),
   ];
+}
+
+export async function assertFeasible(context: Context, { spec }: Cluster, catalogue: Catalogue): Promise<void> {
+  const faults = await infeasibilities(context, spec, catalogue);
   if (faults.length > 0) throw new Failure('InvalidSpec', `${faults.join(' ')} The spec was not stored.`);
 }

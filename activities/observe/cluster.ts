@@ -4,6 +4,7 @@ import { present } from '../../contract/lookup.ts';
 import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import type { ClusterRecord } from '../../contract/stored/record.ts';
+import { summarizeChanges } from '../../domain/cluster/configuration.ts';
 import { templateDigest, templateOf } from '../../domain/host/drift.ts';
 import { type Host, isControlPlaneHost, isNodeOf, nodeFinder } from '../../domain/host/hosts.ts';
 import type { Server } from '../../domain/objects/cloud.ts';
@@ -17,6 +18,7 @@ import { freezesIn, isInForce, withFreeze } from '../../domain/pool/freeze.ts';
 import { pinnedIds, type PinRequest } from '../../domain/pool/images.ts';
 import { withState } from '../../domain/pool/record.ts';
 import { currentPoolName, withCurrentPool } from '../../domain/pool/rename.ts';
+import { observeConfiguration } from '../cluster/configure.ts';
 import { afterElection, hostsOfMembersAlone, observeControlPlane } from '../control-plane/observe.ts';
 import { pausedBy } from '../locks/pause.ts';
 import { listJoinTokens } from '../provision/join-token.ts';
@@ -115,6 +117,8 @@ export async function observeCluster(
   const controlPlane = spec.controlPlane && (await observeControlPlane(context, cluster, locks));
   const hosts = [...listed, ...(controlPlane ? await hostsOfMembersAlone(context, cluster, controlPlane) : [])];
   if (controlPlane) blockIfUnmanageable(context, cluster, controlPlane, catalogue);
+  const configuration =
+    spec.api && controlPlane && (await observeConfiguration(context, cluster, locks, controlPlane.access.balancers));
   // A converge never discards data, so it cannot finish these itself.
   context.warn(
     ...interrupted.map(
@@ -142,6 +146,7 @@ export async function observeCluster(
     hosts,
     otherNodes: cluster.nodes.filter((node) => !inPools.has(node) && !(LABEL.memberRemoval in node.labels)),
     controlPlane,
+    misconfigured: summarizeChanges(configuration?.changes ?? []),
     leftovers,
     locks,
     unreadableLeases,

@@ -1,5 +1,6 @@
 // Makes sure that the token, the kubeconfig and the input all mean the same cluster, before anything is written.
 import { Failure } from '../../contract/failures.ts';
+import { effectiveSpec } from '../../contract/spec/effective.ts';
 import { parseSpec, type Spec } from '../../contract/spec/spec.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import type { ClusterRecord } from '../../contract/stored/record.ts';
@@ -107,7 +108,7 @@ export async function openCluster(context: Context, written?: unknown): Promise<
   }
   const seen = { identity: { cluster: run.cluster, clusterUid }, stored, servers, nodes };
   const basis = await (given
-    ? givenBasis(context, seen, written, given.hetzner.network)
+    ? givenBasis(context, seen, written, effectiveSpec(given).hetzner.network)
     : storedBasis(context, stored?.record, storedSpec));
   const formerPools = servers.flatMap(({ name, labels: { [LABEL.pool]: label } }) =>
     label !== undefined && currentPoolName(basis.record, label) !== label ? [[name, label] as const] : [],

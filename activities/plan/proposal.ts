@@ -15,6 +15,7 @@ import type { PinRequest } from '../../domain/pool/images.ts';
 import { specOf, withState } from '../../domain/pool/record.ts';
 import { lostImages, revisionReports, revisionsUpTo, withRevision } from '../../domain/pool/revisions.ts';
 import { untilNoConflict } from '../../http/conflict.ts';
+import { assertConfigurable } from '../cluster/configure.ts';
 import { assertFeasible } from '../observe/catalogue.ts';
 import { observeCluster, type ObservedCluster } from '../observe/cluster.ts';
 import type { Context } from '../runtime/context.ts';
@@ -107,6 +108,7 @@ export function propose(context: Context, proposal: Proposal): Promise<Proposed>
     const consents = released || (hasSpec && cluster.stored !== undefined);
     const consent: PinRequest['consent'] = refreshImages ? 'refresh' : consents ? 'approve' : 'none';
 
+    if (hasSpec) await assertConfigurable(context, cluster);
     const observed = await withRequestedRestart(
       context,
       await observeCluster(context, cluster, pools, consent),

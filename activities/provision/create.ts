@@ -10,7 +10,7 @@ import type { Context } from '../runtime/context.ts';
 import { recordFound } from './adopt.ts';
 import { order } from './order.ts';
 
-const FAILURES = { quota: 'QuotaExceeded', denied: 'AccessDenied', invalid: 'InvalidSpec' } as const;
+export const CREATE_FAILURES = { quota: 'QuotaExceeded', denied: 'AccessDenied', invalid: 'InvalidSpec' } as const;
 
 /** `onlyIn` is the one location in which a replacement is of use. */
 export async function orderServer(
@@ -47,7 +47,7 @@ export async function orderServer(
     await host.record({ is: 'preparing' });
     if (outcome.is === 'name-taken') return { is: 'name-taken' };
     if (outcome.is !== 'sold-out')
-      throw new Failure(FAILURES[outcome.is], `${name} was not created. ${outcome.message}`);
+      throw new Failure(CREATE_FAILURES[outcome.is], `${name} was not created. ${outcome.message}`);
     tried.push(`${candidate.type} in ${candidate.location} (sold out)`);
   }
   throw noServerFor(snapshot.pool, [...tried, ...skipped], overLimit);

@@ -4,12 +4,23 @@ import type { RunRef } from '../../contract/activities/protocol.ts';
 import { type Lookup, present } from '../../contract/lookup.ts';
 import type { Timeouts } from '../../contract/spec/spec.ts';
 import { noNotes, type Notes } from '../../contract/status.ts';
+import type { Credentials } from '../../contract/stored/credentials.ts';
+import type { WorkerSecrets } from '../../domain/cluster/add-ons.ts';
 import { type ApiError, hasVerdict, lookUp } from '../../http/api-error.ts';
 import type { Scope } from '../../http/request.ts';
 import type { Kube, KubeConnection } from '../../kubernetes/kube.ts';
 import type { Provider, ProviderConnection } from '../../providers/provider.ts';
+import type { CredentialStore } from '../../state/credentials.ts';
 import { kubernetesStore } from '../../state/kubernetes/store.ts';
 import type { StateStore } from '../../state/store.ts';
+
+export interface Creation extends WorkerSecrets {
+  store: CredentialStore;
+  /** Answers with the caller's address. */
+  addressUrl: string;
+  /** Only for a cluster that this worker has the keys of. */
+  credentials?: Credentials | undefined;
+}
 
 /** The worker's credentials and connections for one cluster. */
 export interface Connection {
@@ -21,8 +32,10 @@ export interface Connection {
   /** k3s's own. It opens etcd and every key of the cluster. */
   serverToken?: string | undefined;
   secretFiles: { path: string; content: string }[];
+  /** What creating a cluster takes. Undefined for a worker without a data folder. */
+  creation?: Creation | undefined;
   /** From the last record read, for a run that cannot read it. */
-  lastTimeouts?: Timeouts;
+  lastTimeouts?: Timeouts | undefined;
 }
 
 export interface Clusters {

@@ -3,7 +3,8 @@ import type { Apis } from '../../activities/runtime/context.ts';
 import { Failure } from '../../contract/failures.ts';
 import { CONTROL_PLANE } from '../../contract/names.ts';
 import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
-import { type Spec, withControlPlanePool } from '../../contract/spec/spec.ts';
+import { effectiveSpec } from '../../contract/spec/effective.ts';
+import type { Spec } from '../../contract/spec/spec.ts';
 import type { ClusterRecord } from '../../contract/stored/record.ts';
 import { whyNotAdoptable } from '../../domain/adoption/candidates.ts';
 import { type Fleet, withHostsCounted } from '../../domain/adoption/count.ts';
@@ -37,7 +38,7 @@ export async function planAdoption(apis: Apis, spec: Spec, choice: Choice): Prom
   const journals = await readJournals(apis);
   const selection = selectHosts(seen, spec, choice);
   const pools = await Promise.all(
-    Object.entries(withControlPlanePool(spec).pools)
+    Object.entries(effectiveSpec(spec).pools)
       .filter(([name]) => selection.chosen.some(({ pool }) => pool === name))
       .map(async ([name, pool]) =>
         planPoolAdoption({

@@ -6,16 +6,20 @@ import { describeIssues } from '../../contract/text/issues.ts';
 import { capped, messageOf } from '../../contract/text/words.ts';
 import { type Draft, draftSpec } from '../../domain/adoption/draft.ts';
 import { specText } from '../../domain/adoption/spec-text.ts';
+import { starterSpec } from '../../domain/cluster/starter.ts';
+import { ownAddress } from '../../http/own-address.ts';
+import { addressUrlOf } from '../../worker/settings/clusters.ts';
 import { discover, openAccess } from '../access.ts';
 import { readExtras } from '../adoption/extras.ts';
 import { EXIT, usageError } from '../errors.ts';
-import { cleaned, type JsonOption, paint, print, printJson, say } from '../output.ts';
+import { cleaned, type JsonOption, paint, print, printJson, say, warn } from '../output.ts';
 
 export interface InitOptions extends JsonOption {
   cluster?: string;
   /** Default: standard output. */
   output?: string;
   controlPlane?: boolean;
+  new?: boolean;
 }
 
 function refusal(file: string): Error {
@@ -44,21 +48,39 @@ function summary({ spec, hosts, leftAlone, notes, handover }: Draft, file: strin
   ];
 }
 
-export async function run({ cluster, output, controlPlane, json }: InitOptions): Promise<number> {
-  const { error } = clusterName.optional().safeParse(cluster);
-  if (error) throw usageError(`--cluster: ${describeIssues(error)}.`);
-  const file = output === '-' ? undefined : output;
-  if (file !== undefined && existsSync(file)) throw refusal(file);
-
-  const access = openAccess(cluster);
-  const [seen, extras] = await Promise.all([discover(access), readExtras(access, controlPlane)]);
-  const draft = draftSpec(seen, extras, cluster ?? access.name);
-  const text = specText(draft);
+async function write(text: string, file: string | undefined, { json }: JsonOption): Promise<void> {
   if (file !== undefined) {
     await writeFile(file, text, { flag: 'wx' }).catch((cause: NodeJS.ErrnoException) => {
       throw cause.code === 'EEXIST' ? refusal(file) : usageError(`${file} cannot be written: ${messageOf(cause)}.`);
     });
   } else if (!json) print(text.trimEnd());
+}
+
+async function writeStarter(name: string, file: string | undefined, options: JsonOption): Promise<number> {
+  const address = await ownAddress(addressUrlOf(process.env)).catch((error: unknown) => {
+    warn([`${messageOf(error)}. Put this machine's address into api.allowedRanges.`]);
+    return 'YOUR-ADDRESS';
+  });
+  const text = starterSpec(name, address);
+  await write(text, file, options);
+  if (options.json) printJson({ file: file ?? null, text });
+  else say(`${file ? `Wrote ${file}. ` : ''}Read the spec, then: fleetwright create -f ${file ?? 'FILE'}`);
+  return EXIT.success;
+}
+
+export async function run({ cluster, output, controlPlane, json, new: isNew }: InitOptions): Promise<number> {
+  const { error } = clusterName.optional().safeParse(cluster);
+  if (error) throw usageError(`--cluster: ${describeIssues(error)}.`);
+  const file = output === '-' ? undefined : output;
+  if (file !== undefined && existsSync(file)) throw refusal(file);
+
+  if (isNew) return writeStarter(cluster ?? 'main', file, { json });
+
+  const access = openAccess(cluster);
+  const [seen, extras] = await Promise.all([discover(access), readExtras(access, controlPlane)]);
+  const draft = draftSpec(seen, extras, cluster ?? access.name);
+  const text = specText(draft);
+  await write(text, file, { json });
   // Validate only after the write: a draft with one mistake to mend is worth more than none.
   parseSpecFile(text, file ?? '<stdout>');
 

@@ -1,6 +1,6 @@
 import { Failure } from '../../contract/failures.ts';
+import { effectiveSpec } from '../../contract/spec/effective.ts';
 import { tooManyHosts } from '../../contract/spec/limits.ts';
-import { withControlPlanePool } from '../../contract/spec/spec.ts';
 import { counted } from '../../contract/text/words.ts';
 import { checkUserData } from '../../domain/pool/feasibility.ts';
 import { EXIT } from '../errors.ts';
@@ -9,7 +9,7 @@ import { readSpecFile } from '../spec-file.ts';
 
 export async function run(options: JsonOption & { file: string }): Promise<number> {
   const { spec } = await readSpecFile(options.file, 'apply');
-  const pools = Object.entries(withControlPlanePool(spec).pools);
+  const pools = Object.entries(effectiveSpec(spec).pools);
   const faults = pools.flatMap(([name, pool]) => {
     try {
       checkUserData(spec, name, pool);

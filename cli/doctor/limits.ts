@@ -1,10 +1,11 @@
 // Asks for `limits` in a spec that has none, since nothing else stops a mistyped count.
+import { effectiveSpec } from '../../contract/spec/effective.ts';
 import { suggestedLimits } from '../../contract/spec/limits.ts';
-import { type Spec, withControlPlanePool } from '../../contract/spec/spec.ts';
+import type { Spec } from '../../contract/spec/spec.ts';
 import { type Finding, ok, warning } from './finding.ts';
 
 export function checkLimits(spec: Spec): Finding {
-  const { limits = {}, pools } = withControlPlanePool(spec);
+  const { limits = {}, pools } = effectiveSpec(spec);
   const missing = (['hosts', 'monthlyCost', 'change'] as const).filter((name) => limits[name] === undefined);
   // Either of the two bounds the size.
   if (limits.change !== undefined && missing.length < 2) {

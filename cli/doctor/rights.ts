@@ -1,7 +1,8 @@
 // Asks the API server about every right that the worker uses.
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
-import { type Spec, withControlPlanePool } from '../../contract/spec/spec.ts';
+import { effectiveSpec } from '../../contract/spec/effective.ts';
+import type { Spec } from '../../contract/spec/spec.ts';
 import { capped, counted } from '../../contract/text/words.ts';
 import {
   describeRight,
@@ -60,7 +61,7 @@ async function gateRights(kube: Kube, spec: Spec): Promise<{ rights: Right[]; un
 }
 
 export async function checkRights(kube: Kube, user: string, given: Spec | undefined): Promise<Finding[]> {
-  const spec = given && withControlPlanePool(given);
+  const spec = given && effectiveSpec(given);
   const canDoWithout = (right: Right): boolean =>
     isOptional(right) || (isForControlPlane(right) && !spec?.controlPlane);
   const shipped = rightsIn(await readFile(RBAC_FILE, 'utf8'));

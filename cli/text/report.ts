@@ -14,6 +14,7 @@ const SIGNS: Record<ReportedStep['action'], [sign: string, style: Style]> = {
   upgrade: ['↑', 'cyan'],
   remove: ['-', 'red'],
   update: ['~', 'cyan'],
+  configure: ['~', 'cyan'],
   forget: ['·', 'dim'],
   tidy: ['·', 'dim'],
   sweep: ['·', 'dim'],

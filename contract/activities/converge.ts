@@ -44,12 +44,13 @@ export type PlannedStep = Step & { urgency: Urgency } & (
     /** `boughtFor`: the host is a replacement that was bought ahead for that one, and is taken back. */
     | { action: 'remove'; host: string; boughtFor?: string }
     | { action: 'forget' | 'update' | 'tidy'; host: string }
+    | { action: 'configure'; subject: string }
     | { action: 'sweep'; target: { kind: 'join-token'; host: string } | { kind: 'placement-group'; id: number } }
   );
 
 export type StepOf<Action extends Step['action']> = PlannedStep & { action: Action };
 
-export type InlineStep = PlannedStep & { action: 'update' | 'tidy' | 'sweep' };
+export type InlineStep = PlannedStep & { action: 'update' | 'tidy' | 'sweep' | 'configure' };
 
 export type HostStep = PlannedStep & { action: 'add' | 'replace' | 'remove' | 'forget' | InPlaceOperation };
 

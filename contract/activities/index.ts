@@ -3,6 +3,7 @@ import type { Freeze, Restriction } from '../results.ts';
 import type { Hook, HookStage } from '../spec/disruption.ts';
 import type { Timeouts } from '../spec/spec.ts';
 import type { ServiceState } from '../text/outcome.ts';
+import type { CreationPlan, CreationRequest, Destruction } from './cluster.ts';
 import type { CompensationCause, CompensationName, CompensationRequest, InterruptedHost } from './compensate.ts';
 import type { AfterRemoval, HostVersions } from './control-plane.ts';
 import type { Batch, BatchEnd, Proposal, Proposed, RunFacts, SoakRequest, StepOf } from './converge.ts';
@@ -53,6 +54,7 @@ export interface Steps extends LegacySteps {
   liftOutdatedTaints: Activity<object>;
   storePause: Activity<{ paused: boolean }>;
   updateHost: Activity<OnHost>;
+  configure: Activity<Pick<StepOf<'configure'>, 'subject'>>;
   sweep: Activity<Pick<StepOf<'sweep'>, 'pool' | 'target'>>;
 
   observeHost: Activity<OnHost, NewHostObservation>;
@@ -73,6 +75,14 @@ export interface Steps extends LegacySteps {
   rebootServer: Activity<OnHost>;
   startUpgrade: Activity<OnHost>;
   observeVersions: Activity<{ version: string }, HostVersions>;
+
+  planCreation: Activity<CreationRequest, CreationPlan>;
+  makeCredentials: Activity<object>;
+  finishCreation: Activity<CreationRequest, { server: string }>;
+  planDestruction: Activity<{ data: DataConsent }, Destruction>;
+  /** Gives how long a write of a run that it has ended may still be in flight. */
+  stopRuns: Activity<object, { settleMs: number }>;
+  markForDestruction: Activity<object, { clusterUid: string | undefined }>;
 
   storeFreeze: Activity<RestrictionRequest & { pool: string | undefined }, Freeze[]>;
   storeHold: Activity<RestrictionRequest & { node: string }, Restriction | null>;
@@ -120,6 +130,13 @@ export interface Waits extends LegacyWaits, Record<CompensationName, Activity<Co
 
   observeInterruptedHost: Activity<OnHost<{ cause: CompensationCause }>, InterruptedHost>;
   awaitServing: Activity<{ node: string; replacement: string }>;
+
+  createInfrastructure: Activity<CreationRequest>;
+  startFirstServer: Activity<CreationRequest>;
+  awaitApi: Activity<CreationRequest>;
+  releaseLostLocks: Activity<object>;
+  awaitAddOns: Activity<{ which: 'cloud-controller' | 'all' }>;
+  destroy: Activity<{ data: DataConsent; clusterUid: string | undefined }, Destruction>;
 
   lockStatefulSet: Activity<StatefulSetRequest>;
   runStatefulSetHooks: Activity<StatefulSetRequest & { hooks: Hook[] }>;

@@ -2,9 +2,10 @@
 import { own } from '../collections.ts';
 import { Failure } from '../failures.ts';
 import { didYouMean } from '../text/near-match.ts';
+import { effectiveSpec } from './effective.ts';
 import { describeFault, type SpecFault } from './fault.ts';
 import { hookFaults } from './hook-access.ts';
-import { parseSpec, type Spec, specSchema, withControlPlanePool } from './spec.ts';
+import { parseSpec, type Spec, specSchema } from './spec.ts';
 
 function orderFaults({ rollout, pools }: Spec): SpecFault[] {
   const [order, names] = [rollout?.order ?? [], Object.keys(pools)];
@@ -16,7 +17,7 @@ function orderFaults({ rollout, pools }: Spec): SpecFault[] {
 }
 
 function renameFaults(spec: Spec): SpecFault[] {
-  const { pools } = withControlPlanePool(spec);
+  const { pools } = effectiveSpec(spec);
   return Object.entries(pools).flatMap(([name, { renamedFrom }]) => {
     if (renamedFrom === undefined) return [];
     const path = ['pools', name, 'renamedFrom'];

@@ -3,7 +3,9 @@ import { Failure } from '../failures.ts';
 import { CONTROL_PLANE } from '../names.ts';
 import { describeIssues } from '../text/issues.ts';
 import { controlPlaneSchema } from './control-plane.ts';
+import { addOnsSchema, apiSchema, etcdSnapshotsSchema } from './created.ts';
 import { clusterRolloutSchema, hookSchema } from './disruption.ts';
+import type { SpecFault } from './fault.ts';
 import { limitsSchema } from './limits.ts';
 import { type Pool, poolSchema } from './pool.ts';
 import { clusterName, dnsLabel, duration, labels, list, poolName, positiveDuration, text } from './values.ts';
@@ -50,11 +52,21 @@ const specFields = z.strictObject({
     cloudProvider: z.enum(['external', 'none']).default('external').describe("`none` without Hetzner's controller."),
     privateInterface: z.boolean().default(true).describe('Set node-ip and flannel-iface from the private network.'),
   }),
-  hetzner: z.strictObject({
-    network: text,
-    firewalls: list(text).pipe(z.array(z.string()).max(5, 'a server takes five firewalls at most')).default([]),
-    sshKeys: list(text).default([]),
-  }),
+  hetzner: z
+    .strictObject({
+      network: text
+        .optional()
+        .transform((name) => name ?? '')
+        .describe('One that exists. With `api` it may be left out, and is then made.'),
+      firewalls: list(text).pipe(z.array(z.string()).max(5, 'a server takes five firewalls at most')).default([]),
+      sshKeys: list(text).default([]),
+    })
+    .prefault({}),
+  api: apiSchema.optional().describe('Only for a cluster that fleetwright creates: who reaches its API.'),
+  addOns: addOnsSchema.optional().describe("With `api`: the versions of Hetzner's add-ons, and further Helm charts."),
+  etcdSnapshots: etcdSnapshotsSchema
+    .optional()
+    .describe("With `api`: where k3s sends them. The keys are in the worker's settings."),
   limits: limitsSchema.optional().describe('Bounds that stop a mistyped count or server type.'),
   rollout: clusterRolloutSchema.optional().describe('How rollouts go across pools.'),
   controlPlane: controlPlaneSchema.optional().describe('Left out, control-plane hosts are reported and never changed.'),
@@ -73,7 +85,43 @@ const specFields = z.strictObject({
 
 const hasK3s = z.object({ k3s: z.object({}) });
 
+const hasHetzner = z.object({ hetzner: z.object({}) });
+
+function creationFaults({ api, addOns, etcdSnapshots, controlPlane, k3s }: z.output<typeof specFields>): SpecFault[] {
+  const faults: (SpecFault | false | undefined)[] = api
+    ? [
+        !controlPlane && { path: ['api'], message: 'a cluster that fleetwright creates needs controlPlane too' },
+        k3s.version === 'cluster' && { path: ['k3s', 'version'], message: `with api, ${releaseHelp}` },
+        k3s.cloudProvider === 'none' && {
+          path: ['k3s', 'cloudProvider'],
+          message: "with api, Hetzner's controller is installed",
+        },
+        !k3s.privateInterface && {
+          path: ['k3s', 'privateInterface'],
+          message: 'with api, the firewall lets hosts talk over the private network only',
+        },
+        controlPlane?.publicNet.ipv4 === false && {
+          path: ['controlPlane', 'publicNet'],
+          message: "with api, the worker reaches the cluster at these hosts' IPv4 addresses",
+        },
+      ]
+    : [
+        addOns && { path: ['addOns'], message: 'this goes with api' },
+        etcdSnapshots && { path: ['etcdSnapshots'], message: 'this goes with api' },
+      ];
+  return faults.filter((fault) => typeof fault === 'object');
+}
+
 export const specSchema = specFields
+  .refine(({ hetzner, api }) => hetzner.network !== '' || api, {
+    when: ({ value, issues }) =>
+      hasHetzner.safeParse(value).success && !issues.some(({ path }) => path?.join('.') === 'hetzner.network'),
+    path: ['hetzner', 'network'],
+    error: "a spec without api needs this: the name of the cluster's network",
+  })
+  .superRefine((spec, context) =>
+    creationFaults(spec).forEach((fault) => context.addIssue({ code: 'custom', ...fault })),
+  )
   .refine(({ k3s, controlPlane }) => k3s.server !== '' || controlPlane, {
     // Also beside other mistakes, so that one run names them all.
     when: ({ value, issues }) =>
@@ -102,12 +150,4 @@ export function parseSpec(written: unknown): Spec {
   const parsed = specSchema.safeParse(written);
   if (parsed.success) return parsed.data;
   throw new Failure('InvalidSpec', `The spec is not valid: ${describeIssues(parsed.error)}.`);
-}
-
-/** The spec with its control plane among the pools, so that one planner and one runbook serve both. */
-export function withControlPlanePool(spec: Spec): Spec {
-  if (!spec.controlPlane) return spec;
-  const rollout = { ...spec.controlPlane.rollout, concurrency: 1, ahead: 0 };
-  const pool: Pool = { ...spec.controlPlane, role: 'control-plane', rollout, volumes: [] };
-  return { ...spec, pools: { [CONTROL_PLANE]: pool, ...spec.pools } };
 }

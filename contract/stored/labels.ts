@@ -40,6 +40,14 @@ export const LABEL = {
   etcdSnapshot: 'fleetwright/etcd-snapshot',
   /** On a Node that exists only to have k3s remove an etcd member. */
   memberRemoval: 'fleetwright/member-removal',
+  /** On the network, firewall, load balancer and first server of a created cluster: the ID in its credentials. */
+  creation: 'fleetwright/creation',
+  /** On the same three: how far the cluster's life has come. See `CreationStage`. */
+  stage: 'fleetwright/stage',
+  /** On the server that began a cluster, whose user data has the keys. */
+  clusterInit: 'fleetwright/cluster-init',
+  /** On what a created cluster's own controllers made: the UID of its `kube-system`. */
+  madeFor: 'fleetwright/made-for',
   /** On a Lease: `pool`, `host` or `statefulset`. */
   lock: 'fleetwright/lock',
   /** On a surged Deployment: a digest of the name of the node being drained. */

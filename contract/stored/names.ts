@@ -6,10 +6,14 @@ export const HOME_NAMESPACE = 'kube-system';
 
 /** Holds the server token while a control-plane host joins. rbac.yaml lets the group of its bootstrap token read it. */
 export const SERVER_TOKEN_SECRET = { namespace: HOME_NAMESPACE, name: 'fleetwright-server-token' } as const;
+export const JOINING_SERVERS_ROLE = 'fleetwright-joining-servers';
 export const JOINING_SERVERS_GROUP = 'system:bootstrappers:fleetwright:control-plane';
 
 /** That of the worker in rbac.yaml. Upgrade Jobs run there, and by default hooks. */
 export const WORKER_NAMESPACE = 'fleetwright';
+
+/** Hetzner's add-ons read their token from it. */
+export const HCLOUD_SECRET = 'hcloud';
 
 export function leaseName(kind: LockKind, subject: string): string {
   return `fleetwright-${kind}-${kind === 'statefulset' ? digest(subject) : subject.toLowerCase()}`;

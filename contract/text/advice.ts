@@ -54,6 +54,7 @@ function remedy(type: FailureType, host = 'NAME', apply = APPLY): string {
     QuorumAtRisk:
       'Bring the other members back, or replace a dead one first with `fleetwright roll-control-plane NODE`.',
     UpgradeFailed: 'Mend what the host failed on.',
+    AlreadyExists: 'Choose another name for the cluster, or delete what has the name.',
   };
   return remedies[type];
 }
@@ -151,6 +152,11 @@ export function nextStep(
   if (request?.type === 'converge-host')
     return convergeAdvice([failedStep(request.step, problem)], request.cluster, false);
   if (request?.type === 'upgrade-cluster' && report) return upgradeAdvice(obstaclesIn(report), request);
+  if (request?.type === 'create-cluster' && report)
+    return [
+      ...remediesFor(obstaclesIn(report), request.cluster),
+      'Then run `fleetwright create -f FILE` again, which carries on.',
+    ].join(' ');
   if (request && report) return convergeAdvice(obstaclesIn(report), request.cluster, request.dryRun);
   const host = server ?? (request && 'node' in request ? request.node : undefined);
   return (

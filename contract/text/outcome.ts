@@ -130,6 +130,8 @@ function afterCancellation(end: RunEnd): string {
   const again = 'Nothing follows from it. Start the run again if it is still wanted.';
   if (!request || status.dryRun) return again;
   if (['converge-cluster', 'converge-host', 'upgrade-cluster'].includes(request.type)) return AFTER_CANCELLED_CONVERGE;
+  if (request.type === 'create-cluster' || request.type === 'destroy-cluster')
+    return 'What is there stays, and is billed. Start the run again, and it carries on.';
   const operation = operationOf(end);
   if (operation && old?.state.is !== 'in-service')
     return `If the ${operation} had begun, the next converge finishes it. So does starting the run again.`;
@@ -206,6 +208,18 @@ function workDone(end: RunEnd): [what: string, reason: string, next: string] {
         `The cluster runs k3s ${request.version}.`,
         'The kubelet of each host reports that version.',
         'Set k3s.version in your spec file, since an apply sets it to what the file says.',
+      ];
+    case 'create-cluster':
+      return [
+        `Cluster ${request.cluster} is up.`,
+        'Every host passed the readiness gate.',
+        `\`fleetwright kubeconfig --cluster ${request.cluster}\` prints access.`,
+      ];
+    case 'destroy-cluster':
+      return [
+        deleted.length > 0 ? `Cluster ${request.cluster} is destroyed.` : 'Nothing was deleted.',
+        'Hetzner lists nothing more of it that may go.',
+        status.retained.length > 0 ? 'What is retained is billed until you delete it.' : NOTHING,
       ];
     case 'trial-host':
       return [`The trial host ${node} is removed again.`, 'It passed the readiness gate.', NOTHING];

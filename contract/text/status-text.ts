@@ -1,5 +1,5 @@
 // A run's status in words, for the Web UI.
-import type { Resource } from '../results.ts';
+import type { Resource, Retained } from '../results.ts';
 import { byImportance, hasEnded, PHASES, type RunOutcome, type Status } from '../status.ts';
 import { capped, counted } from './words.ts';
 
@@ -32,6 +32,11 @@ export function escapeMarkdown(text: string): string {
 
 export function describeResource({ kind, name, id }: Resource): string {
   return `${kind} ${name}${id === undefined ? '' : ` (${id})`}`;
+}
+
+export function describeRetained(resource: Retained, currency?: string): string {
+  const cost = resource.monthly && currency ? ` (${resource.monthly.toFixed(2)} ${currency} a month)` : '';
+  return `${describeResource(resource)}, as ${resource.reason}${cost}`;
 }
 
 function whatToDo({ pauseRequested, parked }: Status): string | undefined {

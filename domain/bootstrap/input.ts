@@ -1,6 +1,7 @@
 import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import type { Spec } from '../../contract/spec/spec.ts';
+import type { Credentials } from '../../contract/stored/credentials.ts';
 import type { IpFamily } from '../host/node-addresses.ts';
 
 export interface UserDataInput {
@@ -13,6 +14,8 @@ export interface UserDataInput {
   token: string;
   /** The cluster's CA, by which a server checks where it sends that. */
   ca?: string | undefined;
+  /** Only for the server that begins a cluster. Its `token` is the server token itself. */
+  clusterInit?: Pick<Credentials, 'serverCa' | 'clientCa'> | undefined;
   /** The range of the Hetzner network, as CIDR. */
   networkRange: string;
   /** Those of the cluster, the primary one first. */

@@ -67,7 +67,7 @@ function preparationSteps({ pool, volumes }: UserDataInput): string[] {
   ];
 }
 
-function k3sSteps({ spec, pool, ipFamilies, token }: UserDataInput): string[] {
+function k3sSteps({ spec, pool, ipFamilies, token, clusterInit }: UserDataInput): string[] {
   // Hetzner's networks have no IPv6, so that half is the public address.
   const nodeIps = ipFamilies.map((family) => (family === 'IPv4' ? '$address' : '$address6'));
   const privateInterface = [
@@ -80,7 +80,7 @@ function k3sSteps({ spec, pool, ipFamilies, token }: UserDataInput): string[] {
   const { namespace, name } = SERVER_TOKEN_SECRET;
   const secret = `${spec.k3s.server.replace(/\/$/, '')}/api/v1/namespaces/${namespace}/secrets/${name}`;
   const start = isControlPlanePool(pool)
-    ? [call('fetch_server_token', secret, token), 'start_k3s server']
+    ? [...(clusterInit ? [] : [call('fetch_server_token', secret, token)]), 'start_k3s server']
     : ['start_k3s'];
   return ['describe_host', ...(spec.k3s.privateInterface ? privateInterface : []), ...start];
 }

@@ -24,14 +24,22 @@ export function k3sConfig(input: UserDataInput): Record<string, unknown> {
   const labels = { ...pool.labels, [LABEL.cluster]: spec.name, [LABEL.pool]: poolName };
   return {
     ...pool.k3sConfig,
-    server: spec.k3s.server,
-    ...(isControlPlanePool(pool) ? { 'tls-san': certificateNames(input) } : { token: input.token }),
+    ...joinSettings(input),
     'node-name': input.host,
     'node-label': Object.entries(labels)
       .filter(([key]) => kubeletMaySet(key))
       .map(([key, value]) => `${key}=${value}`),
     'node-taint': [...pool.taints, ...pool.startupTaints].map(writtenTaint),
     'kubelet-arg': kubeletArgs(input),
+  };
+}
+
+function joinSettings(input: UserDataInput): Record<string, unknown> {
+  const { spec, pool, token, clusterInit } = input;
+  if (!isControlPlanePool(pool)) return { server: spec.k3s.server, token };
+  return {
+    ...(clusterInit ? { 'cluster-init': true, token } : { server: spec.k3s.server }),
+    'tls-san': certificateNames(input),
   };
 }
 

@@ -19,6 +19,7 @@ export const PATHS = {
 export const SERVER_PATHS = {
   unitDropIn: '/etc/systemd/system/k3s.service.d/50-fleetwright.conf',
   ca: '/var/lib/fleetwright/ca.crt',
+  tls: '/var/lib/rancher/k3s/server/tls',
   tokens: '/etc/rancher/k3s/tokens',
 } as const;
 

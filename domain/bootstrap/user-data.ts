@@ -14,6 +14,20 @@ function holdBack({ unit }: K3sRole): string {
   return `systemctl --no-block stop ${unit} 2>/dev/null || true`;
 }
 
+/** k3s takes the certificate authorities that it finds at its first start, and makes the rest. */
+function certificateFiles({
+  ca,
+  clusterInit,
+}: UserDataInput): { path: string; permissions: string; content: string | undefined }[] {
+  if (!clusterInit) return [{ path: SERVER_PATHS.ca, permissions: '0644', content: ca }];
+  return Object.entries({ 'server-ca': clusterInit.serverCa, 'client-ca': clusterInit.clientCa }).flatMap(
+    ([name, { certificate, key }]) => [
+      { path: `${SERVER_PATHS.tls}/${name}.crt`, permissions: '0644', content: certificate },
+      { path: `${SERVER_PATHS.tls}/${name}.key`, permissions: '0600', content: key },
+    ],
+  );
+}
+
 function cloudConfigOf(input: UserDataInput, script: { content: string; encoding?: 'gz+b64' }): string {
   const isServer = isControlPlanePool(input.pool);
   const cloudConfig = {
@@ -22,7 +36,7 @@ function cloudConfigOf(input: UserDataInput, script: { content: string; encoding
       { path: PATHS.script, permissions: '0700', ...script },
       { path: PATHS.k3sConfig, permissions: '0600', content: toYaml11(k3sConfig(input)) },
       { path: (isServer ? SERVER_PATHS : PATHS).unitDropIn, permissions: '0644', content: unitDropIn(input) },
-      ...(isServer ? [{ path: SERVER_PATHS.ca, permissions: '0644', content: input.ca }] : []),
+      ...(isServer ? certificateFiles(input) : []),
       ...input.secretFiles.map(({ path, content }) => ({ path, permissions: '0600', content })),
       ...input.pool.cloudInit.files.map(({ path, mode, content }) => ({ path, permissions: mode, content })),
     ],

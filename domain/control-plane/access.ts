@@ -12,7 +12,7 @@ import { missingNames } from '../pool/feasibility.ts';
 import { addressesOf } from './members.ts';
 import type { MemberAction } from './quorum.ts';
 
-const API_PORT = 6443;
+export const API_PORT = 6443;
 
 export interface Access {
   /** What the worker's kubeconfig and `k3s.server` resolve to. Empty if that is not known. */

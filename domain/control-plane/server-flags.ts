@@ -101,7 +101,8 @@ export function whyUnmanageable(
     mismatches.length > 0
       ? `k3s would refuse a new server, as controlPlane.k3sConfig does not match the running ones: ${mismatches.join('; ')}.`
       : [],
-    balancerFaults(spec, seen.balancers),
+    // A converge mends that of a created cluster.
+    spec.api ? [] : balancerFaults(spec, seen.balancers),
   ].flat();
   if (faults.length > 0) return { type: 'InvalidSpec', message: faults.join(' ') };
 

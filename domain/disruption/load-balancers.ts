@@ -2,15 +2,18 @@
 import { z } from 'zod';
 import { readAnnotation } from '../../contract/stored/annotations.ts';
 import type { Labels } from '../../contract/values.ts';
+import type { ProjectObject } from '../objects/cloud.ts';
 import type { Node, Requirement } from '../objects/kubernetes.ts';
 import { selects } from '../objects/selectors.ts';
 
 /** An annotation of its own on the Node, since a 0.1.0 worker would drop a new key of the cordon or the journal. */
 export const DEREGISTERED = 'fleetwright/deregistered';
 
-export interface LoadBalancer {
-  id: number;
-  name: string;
+export interface LoadBalancer extends ProjectObject {
+  type: string;
+  location: string;
+  /** Undefined without a public interface. */
+  publicIpv4: string | undefined;
   /** The cloud controller keeps its server targets in step with the Nodes. */
   forService: boolean;
   privateNets: { network: number; ip: string }[];

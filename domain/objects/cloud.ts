@@ -39,6 +39,9 @@ export interface Image {
   created: number;
   /** The smallest disk that it fits on. */
   diskGb?: number | undefined;
+  /** What a snapshot is billed by. */
+  sizeGb?: number | undefined;
+  protected?: boolean | undefined;
   /** Available, and neither deprecated nor deleted. */
   usable: boolean;
 }
@@ -54,7 +57,37 @@ export interface ServerType {
 export interface Prices {
   currency: string;
   volumeGbMonthly: number;
+  imageGbMonthly?: number | undefined;
+  /** By type, and then by location. */
+  loadBalancerMonthly?: Record<string, Record<string, number>> | undefined;
   ipv4Monthly: Record<string, number>;
+}
+
+/** What a created cluster has one of, or its cloud controller makes. */
+export interface ProjectObject {
+  kind: 'network' | 'firewall' | 'load-balancer' | 'certificate';
+  id: number;
+  name: string;
+  labels: Labels;
+  protected: boolean;
+}
+
+export interface FirewallRule {
+  direction: string;
+  protocol: string;
+  /** One port, a range such as `1-1024`, or `any`. */
+  port: string | undefined;
+  sources: string[];
+}
+
+export interface Firewall extends ProjectObject {
+  rules: FirewallRule[];
+}
+
+/** A network with what is attached to it. */
+export interface UsedNetwork extends ProjectObject, Network {
+  servers: number[];
+  loadBalancers: number[];
 }
 
 export interface Network {

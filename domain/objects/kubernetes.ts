@@ -178,7 +178,7 @@ export interface PersistentVolume extends KubeObject {
   phase: string;
   affinity: Affinity;
   /** `host` is `hostPath` or `local`. */
-  source: { is: 'host'; path: string } | { is: 'csi'; driver: string } | { is: 'other' };
+  source: { is: 'host'; path: string } | { is: 'csi'; driver: string; handle?: string | undefined } | { is: 'other' };
 }
 
 export interface Attachment extends KubeObject {
@@ -207,4 +207,17 @@ export interface EtcdSnapshot {
   place: { is: 's3' } | { is: 'disk'; node: string };
   taken: number;
   isReady: boolean;
+}
+
+/** A chart for k3s's Helm controller to install, as far as fleetwright sets it. */
+export interface HelmChart extends KubeObject {
+  spec: {
+    repo?: string | undefined;
+    chart: string;
+    version: string;
+    targetNamespace: string;
+    bootstrap: boolean;
+    createNamespace: boolean;
+    valuesContent: string;
+  };
 }

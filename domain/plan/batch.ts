@@ -1,10 +1,10 @@
 // Which steps of a plan are taken next.
-import type { HostStep, InlineStep, PlannedStep, StepInFlight } from '../../contract/activities/converge.ts';
+import type { HostStep, InlineStep, StepInFlight } from '../../contract/activities/converge.ts';
 import { own } from '../../contract/collections.ts';
 import type { PoolCounts } from '../../contract/results.ts';
 import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
-import { isInPlace, isRolloutStep } from '../../contract/steps.ts';
+import { isHostStep, isInline, isInPlace, isRolloutStep } from '../../contract/steps.ts';
 import { fittingTogether } from './operations.ts';
 import { MOST_UNPROVEN_HOSTS } from './templates.ts';
 import { isDisruptive, type Plan, type PlanInput } from './types.ts';
@@ -12,10 +12,6 @@ import { isDisruptive, type Plan, type PlanInput } from './types.ts';
 /** Keeps one workflow task, and the burst of requests to Hetzner, small. */
 const MOST_HOSTS = 50;
 const MOST_INLINE_STEPS = 100;
-
-function isInline(step: PlannedStep): step is InlineStep {
-  return step.action === 'update' || step.action === 'tidy' || step.action === 'sweep';
-}
 
 function hostsAtOnce(concurrency: number | string, hosts: number): number {
   return typeof concurrency === 'number'
@@ -110,7 +106,7 @@ function withinClusterLimit(steps: readonly HostStep[], plan: Plan, { spec, run 
 export function nextBatch(plan: Plan, input: PlanInput): NextBatch {
   const { inFlight = [] } = input.run;
   const runnable = plan.steps.filter((step) => !step.held);
-  const work = runnable.filter((step): step is HostStep => !isInline(step));
+  const work = runnable.filter(isHostStep);
   const isPressed = [...work, ...inFlight].some((step) => step.urgency !== 'voluntary');
   const due = work.filter((step) => !isPressed || step.urgency !== 'voluntary');
 

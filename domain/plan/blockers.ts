@@ -3,6 +3,7 @@ import type { PlannedStep, StepOf } from '../../contract/activities/converge.ts'
 import { own } from '../../contract/collections.ts';
 import type { Hold } from '../../contract/results.ts';
 import { isInPlace, isRolloutStep } from '../../contract/steps.ts';
+import { LABEL } from '../../contract/stored/labels.ts';
 import { describeFreeze } from '../../contract/text/restrictions.ts';
 import { capped } from '../../contract/text/words.ts';
 import type { InPlaceOperation } from '../../contract/values.ts';
@@ -144,7 +145,10 @@ export function blockersIn(
         message: `It waits while run ${observation.pausedBy} is paused. \`fleetwright resume\` or \`cancel\` with that ID ends the pause.`,
       };
     const { restart } = inventory.state;
-    return inWindow || (restart?.ignoreWindows && isRolloutStep(step) && awaitsRestart(restart, host))
+    // A creation does not end before its first server is replaced.
+    return inWindow ||
+      LABEL.clusterInit in host.server.labels ||
+      (restart?.ignoreWindows && isRolloutStep(step) && awaitsRestart(restart, host))
       ? undefined
       : { type: 'Deferred', message: `It waits for a window: ${describeWindows(inventory.pool.rollout.windows)}.` };
   }

@@ -5,6 +5,7 @@ import type { Problem } from '../../contract/failures.ts';
 import type { Hold } from '../../contract/results.ts';
 import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { Spec } from '../../contract/spec/spec.ts';
+import { isHostStep } from '../../contract/steps.ts';
 import { whyNeeded } from '../control-plane/access.ts';
 import { type HostRef, isMemberOfHost } from '../control-plane/members.ts';
 import { actionOf, type Judgement, judgeQuorum, majorityOf, type MemberAction } from '../control-plane/quorum.ts';
@@ -33,7 +34,7 @@ export function judgeHostStep(
 function judgeStep(step: PlannedStep, inventory: PoolInventory, { spec, observation }: Facts): Judgement | undefined {
   const facts = observation.controlPlane;
   if (!facts || !isControlPlanePool(inventory.pool)) return undefined;
-  if (step.action === 'update' || step.action === 'tidy' || step.action === 'sweep') return undefined;
+  if (!isHostStep(step)) return undefined;
   const { server, node } = inventory.presentHosts.find(({ name }) => name === step.host) ?? {};
   const ref = { host: step.host ?? 'A new host', node: node?.name, serverId: server?.id };
   return judgeHostStep(facts, { ...ref, spec, server, kubeNode: node }, actionOf(step.action));

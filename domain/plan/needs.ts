@@ -2,6 +2,7 @@
 import prettyMs from 'pretty-ms';
 import type { RunFacts } from '../../contract/activities/converge.ts';
 import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
+import { LABEL } from '../../contract/stored/labels.ts';
 import type { RestartMethod } from '../../contract/values.ts';
 import { isOlder } from '../control-plane/upgrade.ts';
 import { rebootedAt } from '../host/boot.ts';
@@ -66,6 +67,9 @@ export function needsOf(inventory: PoolInventory, host: PresentHost, run: RunFac
     ...ageNeeds(inventory, host, run),
     ...(restart && awaitsRestart(restart, host)
       ? [{ by: restart.by, reason: `${restart.requestedBy} asked for a restart` }]
+      : []),
+    ...(LABEL.clusterInit in host.server.labels
+      ? [{ by: 'replace', reason: "its user data has the cluster's keys" } as const]
       : []),
     ...unfinishedRoll(inventory, host),
   ];

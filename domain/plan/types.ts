@@ -44,6 +44,8 @@ export interface Observation {
   otherNodes?: readonly Node[];
   /** Only for a spec with `controlPlane`. */
   controlPlane?: ControlPlaneFacts | undefined;
+  /** Only for a spec with `api`: what differs from it, beside the hosts. */
+  misconfigured?: readonly { subject: string; reason: string }[];
   leftovers?: Leftovers;
   locks: readonly HostLock[];
   unreadableLeases?: readonly UnreadableLease[];

@@ -1,6 +1,7 @@
 // The steps that change no pool's size: settings mended in place, and leftovers.
 import type { PlannedStep } from '../../contract/activities/converge.ts';
 import { byName } from '../../contract/collections.ts';
+import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { hasOutOfServiceTaint } from '../disruption/cordon.ts';
 import { DEREGISTERED } from '../disruption/load-balancers.ts';
@@ -85,6 +86,16 @@ export function upkeepSteps(
         ? [step('update', name, `its ${differences.join(' and ')} differ from the spec`)]
         : [];
     }),
+    ...(isControlPlanePool(inventory.pool) ? (input.observation.misconfigured ?? []) : []).map(
+      ({ subject, reason }): PlannedStep => ({
+        id: `configure:${subject}`,
+        action: 'configure',
+        pool: inventory.name,
+        urgency: 'upkeep',
+        subject,
+        reason,
+      }),
+    ),
     ...sweeps(inventory, (host) => isFree(host) && !dealtWith.includes(host), input),
   ];
 }

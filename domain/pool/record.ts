@@ -2,8 +2,9 @@
 import { own } from '../../contract/collections.ts';
 import { Failure } from '../../contract/failures.ts';
 import { CONTROL_PLANE } from '../../contract/names.ts';
+import { effectiveSpec } from '../../contract/spec/effective.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
-import { parseSpec, type Spec, withControlPlanePool, type WrittenPool } from '../../contract/spec/spec.ts';
+import { parseSpec, type Spec, type WrittenPool } from '../../contract/spec/spec.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { type ClusterRecord, type PoolState, poolStateSchema, RECORD_FORMAT } from '../../contract/stored/record.ts';
 import { didYouMean } from '../../contract/text/near-match.ts';
@@ -21,7 +22,7 @@ function writtenPools(record: ClusterRecord): StoredSpec['pools'] {
 export function specOf(record: ClusterRecord): Spec {
   const spec = parseSpec(record.spec);
   const retired = parseSpec({ ...record.spec, pools: record.retired }).pools;
-  return withControlPlanePool({ ...spec, pools: { ...retired, ...spec.pools } });
+  return effectiveSpec({ ...spec, pools: { ...retired, ...spec.pools } });
 }
 
 function isControlPlaneOf(spec: StoredSpec, pool: string): boolean {
@@ -41,7 +42,7 @@ export function writtenSpecFor(record: ClusterRecord, pool: string): StoredSpec 
 
 /** For a pool that an operator names. */
 export function poolNamed(record: ClusterRecord, name: string): Pool {
-  const pool = own(withControlPlanePool(parseSpec(record.spec)).pools, name);
+  const pool = own(effectiveSpec(parseSpec(record.spec)).pools, name);
   if (pool) return pool;
   const names = poolNamesOf(record.spec);
   throw new Failure(

@@ -10,5 +10,6 @@ export function diskImagesApi(api: Api): DiskImages {
     async create(server, image) {
       await api.startAction(`/servers/${server}`, 'create_image', { type: 'snapshot', ...image });
     },
+    delete: (id) => api.delete(`/images/${id}`),
   };
 }

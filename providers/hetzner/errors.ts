@@ -39,6 +39,7 @@ const REASONS: Record<string, Reason> = {
   invalid_server_type: 'sold-out',
   no_space_left_in_location: 'sold-out',
   locked: 'busy',
+  resource_in_use: 'busy',
   protected: 'protected',
   target_already_defined: 'already-done',
   firewall_already_applied: 'already-done',

@@ -4,6 +4,7 @@ import { SharedReads } from '../../http/sharing.ts';
 import type { Provider, ProviderConnection } from '../provider.ts';
 import { Api, type Session } from './api.ts';
 import { diskImagesApi } from './disk-images.ts';
+import { infrastructureApi } from './infrastructure.ts';
 import { loadBalancersApi } from './load-balancers.ts';
 import { placementGroupsApi } from './placement-groups.ts';
 import { actionLoader, pollDelays, serverLoader } from './polls.ts';
@@ -36,6 +37,7 @@ export class HetznerConnection implements ProviderConnection {
       placementGroups: placementGroupsApi(api),
       loadBalancers: loadBalancersApi(api),
       diskImages: diskImagesApi(api),
+      infrastructure: infrastructureApi(api),
       project: projectApi(api),
       awaitRateLimit: () => this.transport.awaitRateLimit(scope),
       pollDelays: () => pollDelays(this.transport),

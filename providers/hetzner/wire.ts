@@ -1,7 +1,16 @@
 // Hetzner's replies, as far as we use them. Nothing else of a reply is kept, a root password least of all.
 import { z } from 'zod';
 import type { LoadBalancer } from '../../domain/disruption/load-balancers.ts';
-import type { Image, Network, PlacementGroup, Prices, Server, ServerType, Volume } from '../../domain/objects/cloud.ts';
+import type {
+  Image,
+  Network,
+  PlacementGroup,
+  Prices,
+  ProjectObject,
+  Server,
+  ServerType,
+  Volume,
+} from '../../domain/objects/cloud.ts';
 import type { ServerAction } from '../provider.ts';
 
 const time = z.iso.datetime({ offset: true }).transform((text) => Date.parse(text));
@@ -16,6 +25,12 @@ const publicAddress = z.object({ ip: z.string(), blocked: z.boolean().default(fa
 
 export const named = z.object({ id: z.number(), name: z.string() });
 
+export function projectObject(kind: ProjectObject['kind']): z.ZodType<ProjectObject> {
+  return z
+    .object({ ...named.shape, labels, protection: z.object({ delete: z.boolean() }).optional() })
+    .transform(({ protection, ...rest }) => ({ ...rest, kind, protected: protection?.delete ?? false }));
+}
+
 export const image: z.ZodType<Image> = z
   .object({
     id: z.number(),
@@ -25,15 +40,19 @@ export const image: z.ZodType<Image> = z
     description: z.string(),
     os_version: z.string().nullish(),
     disk_size: z.number().optional(),
+    image_size: z.number().nullish(),
+    protection: z.object({ delete: z.boolean() }).optional(),
     architecture,
     labels,
     created: time,
     deleted: z.string().nullish(),
     deprecation: z.object({}).nullish(),
   })
-  .transform(({ status, deleted, deprecation, os_version, disk_size, name, ...rest }) => ({
+  .transform(({ status, deleted, deprecation, os_version, disk_size, image_size, protection, name, ...rest }) => ({
     ...rest,
     diskGb: disk_size,
+    sizeGb: image_size ?? undefined,
+    protected: protection?.delete,
     name: name ?? undefined,
     osVersion: os_version ?? undefined,
     usable: status === 'available' && !deleted && !deprecation,
@@ -135,11 +154,15 @@ export const prices: z.ZodType<Prices> = z
   .object({
     currency: z.string(),
     volume: z.object({ price_per_gb_month: price }),
+    image: z.object({ price_per_gb_month: price }).optional(),
+    load_balancer_types: z.array(z.object({ name: z.string(), prices: monthlyByLocation })).default([]),
     primary_ips: z.array(z.object({ type: z.string(), prices: monthlyByLocation })),
   })
-  .transform(({ currency, volume, primary_ips }) => ({
+  .transform(({ currency, volume, image, load_balancer_types, primary_ips }) => ({
     currency,
     volumeGbMonthly: volume.price_per_gb_month,
+    imageGbMonthly: image?.price_per_gb_month,
+    loadBalancerMonthly: Object.fromEntries(load_balancer_types.map(({ name, prices }) => [name, prices])),
     ipv4Monthly: primary_ips.find(({ type }) => type === 'ipv4')?.prices ?? {},
   }));
 
@@ -193,14 +216,24 @@ export const loadBalancer: z.ZodType<LoadBalancer> = z
     ...named.shape,
     labels,
     private_net: z.array(z.object({ network: z.number(), ip: z.string() })),
+    protection: z.object({ delete: z.boolean() }),
+    load_balancer_type: z.object({ name: z.string() }),
+    location: z.object({ name: z.string() }),
+    public_net: z.object({ enabled: z.boolean(), ipv4: z.object({ ip: z.string().nullish() }) }),
     services: z.array(z.object({ listen_port: z.number(), destination_port: z.number() })),
     targets: z.array(
       serverTarget.extend({ label_selector: selector.nullish(), targets: z.array(serverTarget).nullish() }),
     ),
   })
-  .transform(({ id, name, labels, private_net, services, targets }) => ({
+  .transform(({ id, name, labels, private_net, services, targets, ...rest }) => ({
+    kind: 'load-balancer' as const,
     id,
     name,
+    labels,
+    protected: rest.protection.delete,
+    type: rest.load_balancer_type.name,
+    location: rest.location.name,
+    publicIpv4: (rest.public_net.enabled && rest.public_net.ipv4.ip) || undefined,
     privateNets: private_net,
     services: services.map((each) => ({ port: each.listen_port, targetPort: each.destination_port })),
     forService: 'hcloud-ccm/service-uid' in labels,

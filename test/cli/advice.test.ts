@@ -38,7 +38,9 @@ async function follow(rig: Rig, advice: string, verb: string, spec?: object) {
   expect(command, advice).not.toBeNull();
   const file = spec && (await rig.file(spec));
   const args = command![1].split(' ').map((arg) => (arg === 'FILE' ? file! : arg));
-  const { code, stdout, stderr } = await rig.cli(['apply', 'adopt', 'upgrade'].includes(verb) ? [...args, '--yes'] : args);
+  const { code, stdout, stderr } = await rig.cli(
+    ['apply', 'adopt', 'upgrade'].includes(verb) ? [...args, '--yes'] : args,
+  );
   return { code, output: stdout + stderr };
 }
 
@@ -263,7 +265,9 @@ const scenarios: Record<Exclude<FailureType, typeof ON_ETCD>, (rig: Rig) => Prom
   },
 };
 
-test.for(FAILURE_TYPES.filter((type) => type !== ON_ETCD))('the advice after %s works', (type, { rig }) => scenarios[type](rig));
+test.for(FAILURE_TYPES.filter((type) => type !== ON_ETCD))('the advice after %s works', (type, { rig }) =>
+  scenarios[type](rig),
+);
 
 test('the advice for hosts of a pool that a restored record lacks works', async ({ rig }) => {
   const other = { count: 0 };

@@ -17,7 +17,9 @@ export function managedSpec(rig: ControlPlaneRig, { timeouts, ...overrides }: Sp
 /** Adopts the first hosts, and converges. */
 export async function manage(rig: ControlPlaneRig, overrides: SpecOverrides = {}) {
   const written = managedSpec(rig, overrides);
-  const { code, stderr } = await rig.cli(['adopt', '-f', await rig.file(written), '--control-plane', '--yes'], { worker: false });
+  const { code, stderr } = await rig.cli(['adopt', '-f', await rig.file(written), '--control-plane', '--yes'], {
+    worker: false,
+  });
   expect(code, stderr).toBe(0);
   // To the observer, an adoption is a write to hosts that are not ours.
   expect(rig.observer.take().filter(({ of }) => of !== 'foreign')).toEqual([]);

@@ -38,7 +38,7 @@ export class Reports {
       if (event.is === 'observed') return;
       // Not `connect`, which throws: a run for a cluster that nobody serves is worth a notification too.
       const { cluster } = event.status;
-      const kube = this.#options.clusters.all.find(({ name = cluster }) => name === cluster)?.connection.kube;
+      const kube = this.#options.clusters.find(cluster ?? '')?.kube;
       this.#log(run, event);
       this.#notify(run, event, kube);
       if (kube) this.#markNode(run, event, kube);

@@ -12,9 +12,11 @@ import {
 } from '../../client/settings/variables.ts';
 import { dnsLabel, text } from '../../contract/spec/values.ts';
 import type { ClusterSettings } from '../clusters.ts';
-import { hetznerEndpoint } from './values.ts';
+import { dataDirOf } from './temporal.ts';
+import { hetznerEndpoint, webUrl } from './values.ts';
 
 const HETZNER = 'https://api.hetzner.cloud/v1';
+const ADDRESS_URL = 'https://ip.hetzner.com';
 
 const pathOnHost = z.string().regex(/^\/.*[^/]$/, 'expected the absolute path of a file on the host');
 
@@ -35,6 +37,8 @@ const clustersFile = z.strictObject({
         context: text.optional(),
         agentTokenFile: text.optional(),
         serverTokenFile: text.optional(),
+        s3AccessKeyFile: text.optional(),
+        s3SecretKeyFile: text.optional(),
         secretFiles: z.record(pathOnHost, text).default({}),
       }),
     )
@@ -43,6 +47,16 @@ const clustersFile = z.strictObject({
 
 function endpointOf(env: NodeJS.ProcessEnv): string {
   return variable(env, 'HCLOUD_ENDPOINT', hetznerEndpoint.default(HETZNER));
+}
+
+export function addressUrlOf(env: NodeJS.ProcessEnv): string {
+  return variable(env, 'FLEETWRIGHT_ADDRESS_URL', webUrl.default(ADDRESS_URL));
+}
+
+function s3KeysOf(accessKey: string | undefined, secretKey: string | undefined): ClusterSettings['s3Keys'] {
+  if (!accessKey !== !secretKey)
+    throw new SettingsError('S3 needs both an access key and a secret key, and only one is set.');
+  return accessKey && secretKey ? { accessKey, secretKey } : undefined;
 }
 
 export function clusterFromEnv(env: NodeJS.ProcessEnv): ClusterSettings {
@@ -56,6 +70,12 @@ export function clusterFromEnv(env: NodeJS.ProcessEnv): ClusterSettings {
     kubeconfig: env.KUBECONFIG || undefined,
     agentToken: secretVariable(env, 'FLEETWRIGHT_AGENT_TOKEN'),
     serverToken: secretVariable(env, 'FLEETWRIGHT_SERVER_TOKEN'),
+    dataDir: dataDirOf(env),
+    addressUrl: addressUrlOf(env),
+    s3Keys: s3KeysOf(
+      secretVariable(env, 'FLEETWRIGHT_S3_ACCESS_KEY'),
+      secretVariable(env, 'FLEETWRIGHT_S3_SECRET_KEY'),
+    ),
     secretFiles: variable(env, 'FLEETWRIGHT_SECRET_FILES', secretFileList).map(([path, local]) => ({
       path,
       content: readText(local, `FLEETWRIGHT_SECRET_FILES, for ${path},`),
@@ -76,14 +96,19 @@ export function clustersFromFile(env: NodeJS.ProcessEnv, file: string): ClusterS
   const beside = (path: string): string => resolve(dirname(file), path);
   return Object.entries(checked(clustersFile, readYaml(file), file).clusters).map(([name, entry]) => {
     const source = (key: string): string => `${file}: clusters.${name}.${key}`;
+    const secret = (key: `${'agentToken' | 'serverToken' | 's3AccessKey' | 's3SecretKey'}File`): string | undefined =>
+      entry[key] && secretInFile(beside(entry[key]), source(key));
     return {
       name,
       hcloudToken: secretInFile(beside(entry.hcloudTokenFile), source('hcloudTokenFile')),
       hcloudEndpoint: entry.hcloudEndpoint ?? endpointOf(env),
       kubeconfig: entry.kubeconfig ? beside(entry.kubeconfig) : env.KUBECONFIG || undefined,
       context: entry.context,
-      agentToken: entry.agentTokenFile && secretInFile(beside(entry.agentTokenFile), source('agentTokenFile')),
-      serverToken: entry.serverTokenFile && secretInFile(beside(entry.serverTokenFile), source('serverTokenFile')),
+      agentToken: secret('agentTokenFile'),
+      serverToken: secret('serverTokenFile'),
+      dataDir: dataDirOf(env),
+      addressUrl: addressUrlOf(env),
+      s3Keys: s3KeysOf(secret('s3AccessKeyFile'), secret('s3SecretKeyFile')),
       secretFiles: Object.entries(entry.secretFiles).map(([path, local]) => ({
         path,
         content: readText(beside(local), source(`secretFiles.${path}`)),

@@ -19,16 +19,21 @@ export interface LocalTemporal {
 
 export type TemporalSettings = ({ is: 'configured' } & TemporalTarget) | ({ is: 'local' } & LocalTemporal);
 
+export function dataDirOf(env: NodeJS.ProcessEnv): string {
+  const stateHome = env.XDG_STATE_HOME || join(env.HOME || homedir(), '.local', 'state');
+  return env.FLEETWRIGHT_DATA_DIR || join(stateHome, 'fleetwright');
+}
+
 export function readTemporalSettings(env: NodeJS.ProcessEnv): TemporalSettings {
   const { namespace = 'default', connectionOptions } = readConnectConfig(env);
   const { address, apiKey, tls } = connectionOptions;
   if (address) return { is: 'configured', namespace, connection: { ...connectionOptions, address } };
   if (apiKey || tls || namespace !== 'default')
     throw new SettingsError('A namespace, an API key or TLS is set for Temporal, but TEMPORAL_ADDRESS is not.');
-  const stateHome = env.XDG_STATE_HOME || join(env.HOME || homedir(), '.local', 'state');
+
   return {
     is: 'local',
-    dataDir: env.FLEETWRIGHT_DATA_DIR || join(stateHome, 'fleetwright'),
+    dataDir: dataDirOf(env),
     port: variable(env, 'FLEETWRIGHT_LOCAL_PORT', port.default(7233)),
     uiPort: variable(env, 'FLEETWRIGHT_LOCAL_UI_PORT', port.default(8233)),
   };

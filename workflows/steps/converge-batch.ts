@@ -35,6 +35,7 @@ export type Outcome = { step: PlannedStep; failure?: undefined; part?: HostJob['
 function runInlineStep(run: Run, step: InlineStep, compensate: typeof compensateHost): Promise<unknown> {
   if (step.action === 'sweep')
     return run.step('sweep', { pool: step.pool, target: step.target }, `Sweep: ${step.reason}`);
+  if (step.action === 'configure') return run.step('configure', { subject: step.subject }, `Mend ${step.subject}`);
   const { host } = step;
   if (step.action === 'update') return run.step('updateHost', { host }, `Update ${host} in place`);
   return compensate(run, host, 'closed-run');

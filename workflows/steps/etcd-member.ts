@@ -24,7 +24,10 @@ export async function enterLoadBalancer(run: Run, host: string): Promise<void> {
 export async function leaveEtcd(run: Run, request: Waits['leaveEtcd']['args']): Promise<void> {
   const { host } = request;
   run.progress.enter('leaving-etcd');
-  await run.wait('leaveEtcd', request, Math.max(run.timeouts.ready, LEAST_REMOVAL_MS),
+  await run.wait(
+    'leaveEtcd',
+    request,
+    Math.max(run.timeouts.ready, LEAST_REMOVAL_MS),
     `Remove ${host} from etcd, see it removed, and power it off`,
   );
   run.progress.passed(`etcd does not list ${host}`);

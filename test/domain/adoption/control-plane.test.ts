@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { effectiveSpec } from '../../../contract/spec/effective.ts';
 import { parseSpecFile } from '../../../contract/spec/file.ts';
-import { parseSpec, withControlPlanePool } from '../../../contract/spec/spec.ts';
+import { parseSpec } from '../../../contract/spec/spec.ts';
 import type { ClusterRecord } from '../../../contract/stored/record.ts';
 import { withHostsCounted } from '../../../domain/adoption/count.ts';
 import type { Discovery } from '../../../domain/adoption/discovery.ts';
@@ -53,7 +54,7 @@ function balancer(targets: Host[], more: Partial<LoadBalancer> = {}): LoadBalanc
 function draft(seen: Discovery, balancers: LoadBalancer[] = []) {
   const drafted = draftSpec(seen, { ...EXTRAS, controlPlane: { balancers } });
   const text = specText(drafted);
-  const spec = withControlPlanePool(parseSpecFile(text, 'draft', 'apply').spec);
+  const spec = effectiveSpec(parseSpecFile(text, 'draft', 'apply').spec);
   const wanted = { spec, pool: spec.pools['control-plane'] };
   expect(whyUnmanageable(wanted, { ...seen, balancers, hasAgentToken: true })).toBeUndefined();
   return { ...drafted, text, noted: drafted.notes.map((note) => note.text).join('\n') };
@@ -171,7 +172,7 @@ describe('adopting a control plane', () => {
     selectHosts(from, parseSpec(file), { hosts: [], pool: undefined, ...choice });
 
   function plan(choice: Partial<Choice>, from = seen) {
-    const spec = withControlPlanePool(parseSpec(written));
+    const spec = effectiveSpec(parseSpec(written));
     const [name, selection] = ['control-plane', select(choice, written, from)];
     const request = { seen: from, spec, selection, name, pool: spec.pools[name], images: [UBUNTU], journals: [] };
     return { ...planPoolAdoption(request), identity: selection.identity };

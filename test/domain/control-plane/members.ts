@@ -1,15 +1,15 @@
 // Control planes as plain values.
 import { present } from '../../../contract/lookup.ts';
-import { type Spec, withControlPlanePool } from '../../../contract/spec/spec.ts';
-import type { Quorum } from '../../../domain/control-plane/quorum.ts';
-import type { ControlPlaneFacts } from '../../../domain/plan/types.ts';
+import { effectiveSpec } from '../../../contract/spec/effective.ts';
+import type { Spec } from '../../../contract/spec/spec.ts';
 import { membersOf } from '../../../domain/control-plane/members.ts';
-import { type HostOptions, NOW, specWith } from '../builders.ts';
+import type { Quorum } from '../../../domain/control-plane/quorum.ts';
 import type { Host } from '../../../domain/host/hosts.ts';
-import { host } from '../builders.ts';
+import type { ControlPlaneFacts } from '../../../domain/plan/types.ts';
+import { host, type HostOptions, NOW, specWith } from '../builders.ts';
 
 export const spec = (controlPlane: object = {}, rest: object = {}, pools = {}) =>
-  withControlPlanePool(
+  effectiveSpec(
     specWith(pools, {
       controlPlane: { count: 3, serverTypes: 'cx23', locations: ['fsn1', 'nbg1', 'hel1'], ...controlPlane },
       ...rest,

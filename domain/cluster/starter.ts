@@ -1,0 +1,23 @@
+// The spec that `init --new` writes.
+
+export const STARTER_K3S = 'v1.35.0+k3s1';
+
+export function starterSpec(name: string, address: string): string {
+  return `# \`fleetwright create -f FILE\` shows what this costs, and asks. \`fleetwright get spec -f FILE\` shows every default.
+apiVersion: fleetwright/v1
+name: ${JSON.stringify(name)}
+k3s: { version: ${STARTER_K3S} }
+api:
+  allowedRanges: [${address}] # Who may reach the API: this machine. No other port is open.
+controlPlane:
+  count: 3 # Outlasts the loss of one. 1 will do for a trial.
+  serverTypes: [cx23, cpx22] # The second is for when the first is sold out.
+  locations: [fsn1, nbg1, hel1]
+pools:
+  workers: { count: 2, serverTypes: [cx23, cpx22], locations: [fsn1, nbg1] }
+limits: # So that a slip of the finger buys or removes little.
+  hosts: 10
+  monthlyCost: 150
+  change: 3
+`;
+}
