@@ -25,7 +25,21 @@ export function gatewayOf(network: Network): string {
   return toAddress(bounds(network.ipRange).first + 1);
 }
 
-export function overlaps(a: Network, b: Network): boolean {
+export function contains(range: string, inner: string): boolean {
+  return bounds(range).first <= bounds(inner).first && bounds(inner).last <= bounds(range).last;
+}
+
+/** The first /24 of a network that none of its subnets overlaps. */
+export function freeSubnetRange({ ipRange, subnets }: Pick<Network, 'ipRange' | 'subnets'>): string | undefined {
+  const { first, last } = bounds(ipRange);
+  for (let start = first; start < last; start += 256) {
+    const candidate = { ipRange: `${toAddress(start)}/24` };
+    if (!subnets.some((subnet) => overlaps(subnet, candidate))) return candidate.ipRange;
+  }
+  return undefined;
+}
+
+export function overlaps(a: { ipRange: string }, b: { ipRange: string }): boolean {
   const [one, other] = [bounds(a.ipRange), bounds(b.ipRange)];
   return one.first <= other.last && other.first <= one.last;
 }
@@ -34,6 +48,8 @@ type AddressKind = Pick<PrimaryIp, 'type' | 'location'>;
 
 /** Hands out public addresses. The one that was freed last goes to the next server in its location. */
 export class PublicAddresses {
+  /** The first two octets of each IPv4 address. */
+  ipv4Prefix = '198.18';
   #freed: PrimaryIp[] = [];
   #issued = 0;
 
@@ -43,7 +59,7 @@ export class PublicAddresses {
     if (freed) return freed.ip;
     // From the ranges set aside for benchmarks and documentation, so that no simulated address is anybody's.
     const host = (this.#issued++ % 0xfffe) + 1;
-    return type === 'ipv4' ? `198.18.${host >> 8}.${host & 255}` : `2001:db8:${host.toString(16)}::/64`;
+    return type === 'ipv4' ? `${this.ipv4Prefix}.${host >> 8}.${host & 255}` : `2001:db8:${host.toString(16)}::/64`;
   }
 
   free(primaryIp: PrimaryIp): void {

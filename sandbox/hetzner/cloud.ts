@@ -10,13 +10,16 @@ import { LoadBalancers } from './load-balancers.ts';
 import { placeOrder } from './order.ts';
 import { RateLimit } from './rate-limit.ts';
 import type {
+  Certificate,
   CloudEvents,
   Firewall,
+  FloatingIp,
   Halt,
   Image,
   Labels,
   Limits,
   Network,
+  NewFirewall,
   NewImage,
   NewNetwork,
   NewServer,
@@ -55,6 +58,8 @@ export class Cloud {
   readonly firewalls = new Collection<Firewall>('firewall');
   readonly sshKeys = new Collection<SshKey>('SSH key');
   readonly placementGroups = new Collection<PlacementGroup>('placement group');
+  readonly certificates = new Collection<Certificate>('certificate');
+  readonly floatingIps = new Collection<FloatingIp>('floating IP');
   readonly loadBalancers: LoadBalancers = new LoadBalancers(this);
   readonly serverTypes = new Collection<ServerType>('server type');
   readonly deletedImages = new Map<number, Image>();
@@ -89,7 +94,9 @@ export class Cloud {
     for (const kind of [volumes, images, deletedImages, networks, firewalls, sshKeys, placementGroups, primaryIps]) {
       kind.clear();
     }
-    this.loadBalancers.clear();
+    for (const balancer of this.loadBalancers.all()) this.loadBalancers.remove(balancer);
+    this.certificates.clear();
+    this.floatingIps.clear();
     this.blockedAddresses.clear();
     this.publicAddresses.clear();
     for (const type of serverTypes()) this.serverTypes.add(type);
@@ -116,20 +123,50 @@ export class Cloud {
     }
   }
 
-  addNetwork({ name, ipRange, subnets }: NewNetwork): Network {
+  addNetwork({ name, ipRange, subnets, labels }: NewNetwork): Network {
     return this.networks.add({
-      ...this.newResource(this.networks, name),
+      ...this.newResource(this.networks, name, labels),
       ipRange,
       subnets: subnets.map((net) => (typeof net === 'string' ? { ipRange: net, networkZone: 'eu-central' } : net)),
       leases: new Map(),
+      protection: { delete: false },
     });
   }
 
-  addFirewall({ name, selector }: { name: string; selector?: string }): Firewall {
+  /** Deletes a network, protected or not, and detaches whatever is in it. */
+  removeNetwork(network: Network): void {
+    for (const server of this.servers.values()) {
+      server.privateNet = server.privateNet.filter((address) => address.network !== network.id);
+    }
+    for (const balancer of this.loadBalancers.values()) {
+      if (balancer.privateNet?.network === network.id) this.loadBalancers.detach(balancer);
+    }
+    this.actions.abort(network);
+    this.networks.delete(network.id);
+  }
+
+  addFirewall({ name, selector, labels, rules = [] }: NewFirewall): Firewall {
     const selectors = new Set(selector === undefined ? [] : [selector]);
     // Throws now on a bad selector, which would otherwise fail every later read of a server.
     selectors.forEach(parseSelector);
-    return this.firewalls.add({ ...this.newResource(this.firewalls, name), servers: new Set(), selectors });
+    return this.firewalls.add({
+      ...this.newResource(this.firewalls, name, labels),
+      servers: new Set(),
+      selectors,
+      rules,
+    });
+  }
+
+  addCertificate({ name, labels }: { name: string; labels?: Labels }): Certificate {
+    return this.certificates.add({
+      ...this.newResource(this.certificates, name, labels),
+      domainNames: ['example.com'],
+    });
+  }
+
+  addFloatingIp({ name, location = 'fsn1' }: { name: string; location?: string }): FloatingIp {
+    const resource = this.newResource(this.floatingIps, name);
+    return this.floatingIps.add({ ...resource, location, ip: this.publicAddresses.take({ type: 'ipv4', location }) });
   }
 
   addSshKey({ name }: { name: string }): SshKey {
@@ -144,7 +181,7 @@ export class Cloud {
   addPrimaryIp({ type, location }: Pick<PrimaryIp, 'type' | 'location'>): PrimaryIp {
     const id = ++this.#lastId;
     const ip = this.publicAddresses.take({ type, location });
-    const primaryIp = { id, type, location, ip, server: null, autoDelete: false };
+    const primaryIp = { id, type, location, ip, server: null, autoDelete: false, created: new Date() };
     this.primaryIps.set(id, primaryIp);
     return primaryIp;
   }
@@ -166,6 +203,7 @@ export class Cloud {
       createdFrom: null,
       deprecation: null,
       deleted: null,
+      protection: { delete: false },
     });
   }
 

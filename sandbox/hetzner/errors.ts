@@ -4,6 +4,7 @@ import type { z } from 'zod';
 const STATUS_BY_CODE: Record<string, number> = {
   json_error: 400,
   unauthorized: 401,
+  token_readonly: 401,
   resource_limit_exceeded: 403,
   not_found: 404,
   method_not_allowed: 405,

@@ -1,6 +1,7 @@
+import { contains } from './addresses.ts';
 import { limitExceeded, refuse } from './errors.ts';
 import { parseSelector } from './labels.ts';
-import type { Firewall, Labels, Server } from './types.ts';
+import type { Firewall, FirewallRule, Labels, Server } from './types.ts';
 
 const MAX_FIREWALLS_PER_SERVER = 5;
 
@@ -18,4 +19,17 @@ export function assertFirewallsFit(firewalls: readonly Firewall[], isPublic: boo
 export function firewallsOf(server: Server, all: readonly Firewall[]): Firewall[] {
   if (server.primaryIps.length === 0) return [];
   return all.filter((firewall) => firewall.servers.has(server.id) || selects(firewall, server.labels));
+}
+
+/** Whether a TCP connection from an IPv4 address gets to a public port. Without a firewall, every one does. */
+export function admits(server: Server, all: readonly Firewall[], source: string, port: number): boolean {
+  const firewalls = firewallsOf(server, all);
+  const matches = (rule: FirewallRule): boolean => {
+    const [first = NaN, last = first] = rule.port === 'any' ? [1, 65_535] : (rule.port ?? '').split('-').map(Number);
+    const isFromSource = (rule.sourceIps ?? []).some(
+      (range) => !range.includes(':') && contains(range, `${source}/32`),
+    );
+    return rule.direction === 'in' && rule.protocol === 'tcp' && first <= port && port <= last && isFromSource;
+  };
+  return firewalls.length === 0 || firewalls.some(({ rules }) => rules.some(matches));
 }

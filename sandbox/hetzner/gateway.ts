@@ -8,6 +8,7 @@ import type { LoggedRequest } from './types.ts';
 
 interface GatewayOptions {
   token: string;
+  readOnlyToken: string;
   cloud: Cloud;
   faults: Faults;
   requests: LoggedRequest[];
@@ -16,12 +17,15 @@ interface GatewayOptions {
 type Gateway = (request: Request, socket: Socket) => Promise<Response>;
 
 /** What stands before the routes: the request log, injected faults, the rate limit and authentication. */
-export function createGateway({ token, cloud, faults, requests }: GatewayOptions): Gateway {
+export function createGateway({ token, readOnlyToken, cloud, faults, requests }: GatewayOptions): Gateway {
   const api = createApi(cloud, faults);
 
   async function serve(request: Request, { body, query }: LoggedRequest): Promise<Response> {
     if (!cloud.rateLimit.take()) return new ApiError('rate_limit_exceeded', 'rate limit exceeded').toResponse();
-    if (request.headers.get('Authorization') !== `Bearer ${token}`) {
+    const authorization = request.headers.get('Authorization');
+    if (authorization === `Bearer ${readOnlyToken}`) {
+      if (request.method !== 'GET') return new ApiError('token_readonly', 'the token is read-only').toResponse();
+    } else if (authorization !== `Bearer ${token}`) {
       return new ApiError('unauthorized', 'unable to authenticate').toResponse();
     }
     if (Object.keys(query).some((key) => key.includes('['))) {

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -23,6 +24,10 @@ export interface HetznerOptions {
 export interface HetznerSimulator {
   /** The value for `HCLOUD_ENDPOINT`. It ends in `/v1`. */
   endpoint: string;
+  /** The value for `FLEETWRIGHT_ADDRESS_URL`. It gives the caller's address as plain text, as ip.hetzner.com does. */
+  addressUrl: string;
+  /** A second token of the project, which may only read. */
+  readOnlyToken: string;
   cloud: Cloud;
   faults: Faults;
   /** Every request to the API, oldest first. */
@@ -38,11 +43,15 @@ export async function startHetzner({ token, actionMs = 200, limits = {} }: Hetzn
   const faults = new Faults();
   const requests: LoggedRequest[] = [];
   const control = createControl(cloud, faults, requests);
-  const gateway = createGateway({ token, cloud, faults, requests });
+  const readOnlyToken = randomBytes(32).toString('hex');
+  const gateway = createGateway({ token, readOnlyToken, cloud, faults, requests });
 
   const listener = getRequestListener(
-    (request, { incoming }) =>
-      new URL(request.url).pathname.startsWith('/v1/') ? gateway(request, incoming.socket) : control.fetch(request),
+    (request, { incoming }) => {
+      const { pathname } = new URL(request.url);
+      if (pathname === '/address') return new Response(`${incoming.socket.remoteAddress}\n`);
+      return pathname.startsWith('/v1/') ? gateway(request, incoming.socket) : control.fetch(request);
+    },
     // The clients under test may share this process, and must keep Node's own Request and Response.
     { overrideGlobalObjects: false },
   );
@@ -58,5 +67,15 @@ export async function startHetzner({ token, actionMs = 200, limits = {} }: Hetzn
     cloud.actions.clear();
   }
 
-  return { endpoint: `http://127.0.0.1:${port}/v1`, cloud, faults, requests, control, close };
+  const origin = `http://127.0.0.1:${port}`;
+  return {
+    endpoint: `${origin}/v1`,
+    addressUrl: `${origin}/address`,
+    readOnlyToken,
+    cloud,
+    faults,
+    requests,
+    control,
+    close,
+  };
 }

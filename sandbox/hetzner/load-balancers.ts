@@ -32,12 +32,14 @@ export class LoadBalancers extends Collection<LoadBalancer> {
       privateNet: null,
       services: [],
       targets: [],
+      protection: { delete: false },
       failingChecks: new Set(),
     });
     try {
       if (network !== undefined) this.attach(balancer, this.#cloud.networks.require(network));
       for (const service of rest.services ?? []) this.addService(balancer, service);
       for (const target of rest.targets ?? []) this.addTarget(balancer, target);
+      this.#cloud.events.emit('balancerChanged', balancer);
       return balancer;
     } catch (error) {
       this.remove(balancer);
@@ -49,6 +51,12 @@ export class LoadBalancers extends Collection<LoadBalancer> {
     this.detach(balancer);
     this.#cloud.actions.abort(balancer);
     this.delete(balancer.id);
+    this.#cloud.events.emit('balancerChanged', balancer);
+  }
+
+  setPublicInterface(balancer: LoadBalancer, isEnabled: boolean): void {
+    balancer.publicInterface = isEnabled;
+    this.#cloud.events.emit('balancerChanged', balancer);
   }
 
   attach(balancer: LoadBalancer, network: Network, wanted: { ip?: string; ipRange?: string } = {}): void {

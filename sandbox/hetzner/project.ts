@@ -1,8 +1,10 @@
 // What an order and a load balancer need of the simulated project.
+import type { EventEmitter } from 'node:events';
 import type { Actions } from './actions.ts';
 import type { PublicAddresses } from './addresses.ts';
 import type { Collection } from './collection.ts';
 import type {
+  CloudEvents,
   Firewall,
   Image,
   Labels,
@@ -30,6 +32,7 @@ export interface Project {
   readonly publicAddresses: PublicAddresses;
   readonly limits: Limits;
   readonly actions: Actions;
+  readonly events: EventEmitter<CloudEvents>;
   addPrimaryIp(wanted: Pick<PrimaryIp, 'type' | 'location'>): PrimaryIp;
   newResource<T extends Resource>(kind: Collection<T>, name: string, labels?: Labels): Resource;
 }

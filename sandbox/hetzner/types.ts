@@ -48,6 +48,10 @@ export interface Resource {
   created: Date;
 }
 
+export interface Protection {
+  delete: boolean;
+}
+
 export interface Image extends Omit<Resource, 'name'> {
   type: 'system' | 'app' | 'snapshot' | 'backup';
   status: 'available' | 'creating';
@@ -61,6 +65,7 @@ export interface Image extends Omit<Resource, 'name'> {
   createdFrom: { id: number; name: string } | null;
   deprecation: Deprecation | null;
   deleted: Date | null;
+  protection: Protection;
 }
 
 export interface PrimaryIp {
@@ -70,6 +75,17 @@ export interface PrimaryIp {
   location: string;
   server: number | null;
   autoDelete: boolean;
+  created: Date;
+}
+
+export interface FloatingIp extends Resource {
+  ip: string;
+  location: string;
+}
+
+/** A managed one, as the cloud controller orders for a Service. It is never issued. */
+export interface Certificate extends Resource {
+  domainNames: string[];
 }
 
 export type ServerStatus = 'initializing' | 'starting' | 'running' | 'stopping' | 'off' | 'rebuilding' | 'deleting';
@@ -97,7 +113,7 @@ export interface Volume extends Resource {
   location: string;
   server: number | null;
   format: string | null;
-  protection: { delete: boolean };
+  protection: Protection;
 }
 
 export interface Subnet {
@@ -110,11 +126,23 @@ export interface Network extends Resource {
   subnets: Subnet[];
   /** Addresses by the ID of a server or a load balancer. One is held from the request on, before the server shows it. */
   leases: Map<number, string>;
+  protection: Protection;
+}
+
+export interface FirewallRule {
+  direction: 'in' | 'out';
+  protocol: 'tcp' | 'udp' | 'icmp' | 'esp' | 'gre';
+  /** One port, a range such as `80-85`, or `any`. */
+  port?: string | undefined;
+  sourceIps?: string[];
+  destinationIps?: string[];
+  description?: string | null | undefined;
 }
 
 export interface Firewall extends Resource {
   servers: Set<number>;
   selectors: Set<string>;
+  rules: FirewallRule[];
 }
 
 export interface SshKey extends Resource {
@@ -158,6 +186,7 @@ export interface LoadBalancer extends Resource {
   privateNet: { network: number; ip: string } | null;
   services: LoadBalancerService[];
   targets: Target[];
+  protection: Protection;
   /** IDs of servers that are unhealthy though they run. */
   failingChecks: Set<number>;
   /** The health check, where traffic really flows. Without it, every server that runs passes. */
@@ -218,6 +247,8 @@ export interface CloudEvents {
   /** Its disk has been overwritten. It is off at that moment. */
   rebuilt: [server: Server];
   deleted: [server: Server];
+  /** It was created or deleted, or its public interface was switched. */
+  balancerChanged: [balancer: LoadBalancer];
 }
 
 export interface LoggedRequest {
@@ -237,6 +268,14 @@ export interface NewNetwork {
   ipRange: string;
   /** A bare range is in the zone `eu-central`. */
   subnets: readonly (string | Subnet)[];
+  labels?: Labels;
+}
+
+export interface NewFirewall {
+  name: string;
+  selector?: string;
+  labels?: Labels;
+  rules?: FirewallRule[];
 }
 
 export interface NewImage {

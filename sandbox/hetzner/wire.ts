@@ -6,8 +6,10 @@ import { firewallsOf } from './firewalls.ts';
 import { parseSelector } from './labels.ts';
 import type {
   Action,
+  Certificate,
   Deprecation,
   Firewall,
+  FloatingIp,
   Image,
   LoadBalancer,
   LoadBalancerType,
@@ -114,7 +116,7 @@ export function image(source: Image): object {
     created_from: source.createdFrom,
     bound_to: null,
     rapid_deploy: source.type === 'system',
-    protection: { delete: false },
+    protection: source.protection,
     deprecation: deprecation(source.deprecation),
     deleted: source.deleted && time(source.deleted),
   };
@@ -189,7 +191,7 @@ export function network(source: Network, cloud: Cloud): object {
     servers: [...source.leases.keys()].filter((id) => cloud.servers.has(id)),
     routes: [],
     load_balancers: [...source.leases.keys()].filter((id) => cloud.loadBalancers.has(id)),
-    protection: { delete: false },
+    protection: source.protection,
     expose_routes_to_vswitch: false,
   };
 }
@@ -205,7 +207,16 @@ export function firewall(source: Firewall, cloud: Cloud): object {
       applied_to_resources: servers.map(({ id }) => target(id)),
     };
   });
-  return { ...resource(source), rules: [], applied_to: [...[...source.servers].map(target), ...bySelector] };
+  const rules = source.rules.map(
+    ({ sourceIps = [], destinationIps = [], port = null, description = null, ...rule }) => ({
+      ...rule,
+      port,
+      description,
+      source_ips: sourceIps,
+      destination_ips: destinationIps,
+    }),
+  );
+  return { ...resource(source), rules, applied_to: [...[...source.servers].map(target), ...bySelector] };
 }
 
 function balancerPrices({ monthlyPrice }: LoadBalancerType): object[] {
@@ -243,7 +254,7 @@ export function loadBalancer(source: LoadBalancer, cloud: Cloud): object {
       health_check: { protocol: 'tcp', port: destinationPort, interval: 15, timeout: 10, retries: 3, ...healthCheck },
     })),
     targets: source.targets.map((target) => balancerTarget(source, target, cloud)),
-    protection: { delete: false },
+    protection: source.protection,
     outgoing_traffic: null,
     ingoing_traffic: null,
     included_traffic: INCLUDED_TRAFFIC,
@@ -267,6 +278,47 @@ function balancerTarget(balancer: LoadBalancer, target: Target, cloud: Cloud): o
 
 export function sshKey(source: SshKey): object {
   return { ...resource(source), fingerprint: source.fingerprint, public_key: source.publicKey };
+}
+
+export function certificate(source: Certificate): object {
+  return {
+    ...resource(source),
+    type: 'managed',
+    domain_names: source.domainNames,
+    status: { issuance: 'pending', renewal: 'unavailable' },
+    certificate: null,
+    fingerprint: null,
+    not_valid_before: null,
+    not_valid_after: null,
+    used_by: [],
+  };
+}
+
+export function primaryIp(source: PrimaryIp & Resource, cloud: Cloud): object {
+  return {
+    ...resource(source),
+    ...reservedAddress(source, cloud),
+    type: source.type,
+    location: location(locationOf(source.location)),
+    auto_delete: source.autoDelete,
+    assignee_type: 'server',
+    assignee_id: source.server,
+  };
+}
+
+export function floatingIp(source: FloatingIp, cloud: Cloud): object {
+  return {
+    ...resource(source),
+    ...reservedAddress(source, cloud),
+    type: 'ipv4',
+    home_location: location(locationOf(source.location)),
+    description: null,
+    server: null,
+  };
+}
+
+function reservedAddress({ ip }: { ip: string }, cloud: Cloud): object {
+  return { ip, blocked: cloud.blockedAddresses.has(ip), dns_ptr: [], protection: { delete: false } };
 }
 
 export function placementGroup(source: PlacementGroup): object {

@@ -17,7 +17,7 @@ interface WireAction extends WireResource {
 
 /** Every field that some reply has. A test that reads one that its reply lacks fails on that. */
 type Body = Record<
-  'server' | 'image' | 'volume' | 'placement_group' | 'firewall' | 'server_type' | 'load_balancer',
+  'server' | 'image' | 'volume' | 'placement_group' | 'firewall' | 'server_type' | 'load_balancer' | 'network',
   WireResource
 > &
   Record<'servers' | 'images' | 'server_types', WireResource[]> & {

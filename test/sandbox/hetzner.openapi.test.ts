@@ -3,7 +3,7 @@ import { Cloud } from '../../sandbox/hetzner/cloud.ts';
 import { Faults } from '../../sandbox/hetzner/faults.ts';
 import { createApi } from '../../sandbox/hetzner/routes/index.ts';
 import { loadHetznerOpenApi } from '../harness/openapi.ts';
-import { NETWORK, type Reply, simulator } from './hetzner-client.ts';
+import { type Reply, simulator } from './hetzner-client.ts';
 
 const file = process.env.HCLOUD_OPENAPI;
 const { checkReply, checkRequest } = file ? loadHetznerOpenApi(file) : {};
@@ -31,7 +31,17 @@ withFile(
       return reply.body;
     }
 
-    const network = cloud.addNetwork(NETWORK).id;
+    const subnet = { type: 'cloud', network_zone: 'eu-central' };
+    const net = { name: 'net', ip_range: '10.0.0.0/16', subnets: [{ ...subnet, ip_range: '10.0.0.0/24' }] };
+    const network = (await visit('POST', '/networks', net)).network.id;
+    await visit('POST', `/networks/${network}/actions/add_subnet`, subnet);
+    const rules = [{ direction: 'in', protocol: 'tcp', port: '6443', source_ips: ['192.0.2.0/24'] }];
+    const spare = (await visit('POST', '/firewalls', { name: 'spare', rules })).firewall.id;
+    await visit('POST', `/firewalls/${spare}/actions/set_rules`, {
+      rules: [...rules, { direction: 'out', protocol: 'icmp', destination_ips: ['::/0'] }],
+    });
+    const certificate = cloud.addCertificate({ name: 'web' }).id;
+    cloud.addFloatingIp({ name: 'front' });
     const firewall = cloud.addFirewall({ name: 'wall', selector: 'role' }).id;
     const key = cloud.addSshKey({ name: 'ops' }).id;
     const other = seed('other', { labels: { role: 'web' } }).id;
@@ -75,7 +85,7 @@ withFile(
     const service = { protocol: 'tcp', listen_port: 80, destination_port: 80, proxyprotocol: false, health_check };
     const web = { name: 'web', load_balancer_type: 'lb11', network_zone: 'eu-central', services: [service], targets };
     const balancer = (await visit('POST', '/load_balancers', web)).load_balancer.id;
-    const act = (name: string, body: object, refusal?: number) =>
+    const act = (name: string, body: object | undefined, refusal?: number) =>
       visit('POST', `/load_balancers/${balancer}/actions/${name}`, body, refusal);
     await act('attach_to_network', { network });
     await act('add_service', service, 412);
@@ -85,7 +95,15 @@ withFile(
     await act('add_target', { type: 'ip', ip: { ip: '203.0.113.1' } });
     await visit('GET', '/load_balancers');
     await act('remove_target', targets[0]);
+    await act('disable_public_interface', undefined);
+    await act('enable_public_interface', undefined);
     await act('detach_from_network', { network });
+    for (const path of [`/networks/${network}`, `/images/${image}`, `/load_balancers/${balancer}`]) {
+      await visit('POST', `${path}/actions/change_protection`, { delete: true });
+      await visit('DELETE', path, undefined, 423);
+      await visit('POST', `${path}/actions/change_protection`, { delete: false });
+    }
+    await visit('DELETE', `/firewalls/${firewall}`, undefined, 422);
 
     const own = {
       servers: server.id,
@@ -93,12 +111,13 @@ withFile(
       images: image,
       placement_groups: group,
       load_balancers: balancer,
+      networks: network,
+      firewalls: spare,
     };
     const type = cloud.serverTypes.require('cx43').id;
     const readable = {
       ...own,
-      networks: network,
-      firewalls: firewall,
+      certificates: certificate,
       ssh_keys: key,
       locations: 1,
       server_types: type,
@@ -111,6 +130,8 @@ withFile(
     const actionLists = [`/servers/${server.id}/actions`, `/volumes/${volume}/actions`, '/volumes/actions'];
     for (const url of [...actionLists, `/actions?id=${action.id}`, `/actions/${action.id}`, '/pricing'])
       await visit('GET', url);
+    for (const path of ['/primary_ips', '/floating_ips']) await visit('GET', path);
+    await visit('DELETE', `/certificates/${certificate}`);
     for (const path of ['/datacenters', '/datacenters/1', '/actions']) await visit('GET', path, undefined, 410);
     for (const [kind, id] of Object.entries(own)) {
       await visit('PUT', `/${kind}/${id}`, { labels: { a: 'b' } });

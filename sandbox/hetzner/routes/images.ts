@@ -7,6 +7,7 @@ import type { Image } from '../types.ts';
 import * as wire from '../wire.ts';
 import { type Api, type Call, pathId, readBody } from './http.ts';
 import { list, type View } from './listing.ts';
+import { assertUnprotected, serveProtection } from './protection.ts';
 
 const updateSchema = z.object({
   description: z.string().optional(),
@@ -47,8 +48,11 @@ export function imageRoutes(api: Api, cloud: Cloud): void {
 
   api.put('/images/:id', (c) => c.json({ image: wire.image(Object.assign(ownImage(c), readBody(c, updateSchema))) }));
 
+  serveProtection(api, cloud, 'image', ownImage);
+
   api.delete('/images/:id', (c) => {
     const image = ownImage(c);
+    assertUnprotected(image, 'image');
     cloud.actions.assertIdle(image);
     cloud.deleteImage(image.id);
     return c.body(null, 204);

@@ -5,12 +5,15 @@ import type { Faults } from '../faults.ts';
 import { ServerActions } from '../server-actions.ts';
 import * as wire from '../wire.ts';
 import { actionRoutes } from './actions.ts';
+import { addressRoutes } from './addresses.ts';
 import { catalogueRoutes } from './catalogue.ts';
+import { certificateRoutes } from './certificates.ts';
 import { firewallRoutes } from './firewalls.ts';
 import type { Api, ApiEnv } from './http.ts';
 import { imageRoutes } from './images.ts';
 import { serveReads } from './listing.ts';
 import { loadBalancerRoutes } from './load-balancers.ts';
+import { networkRoutes } from './networks.ts';
 import { placementGroupRoutes } from './placement-groups.ts';
 import { serverActionRoutes } from './server-actions.ts';
 import { serverRoutes } from './servers.ts';
@@ -30,7 +33,9 @@ export function createApi(cloud: Cloud, faults: Faults): Api {
   placementGroupRoutes(api, cloud);
   loadBalancerRoutes(api, cloud);
   catalogueRoutes(api, cloud);
-  serveReads(api, cloud.networks, { plural: 'networks', show: (each) => wire.network(each, cloud) }, cloud.quirks);
+  networkRoutes(api, cloud);
+  certificateRoutes(api, cloud);
+  addressRoutes(api, cloud);
   serveReads(
     api,
     cloud.sshKeys,

@@ -8,6 +8,7 @@ import type { Action, LoadBalancer, LoadBalancerService, LoadBalancerType, Targe
 import * as wire from '../wire.ts';
 import { type Api, type Call, idSchema, nameSchema, pathId, readBody, started, update } from './http.ts';
 import { serveReads } from './listing.ts';
+import { assertUnprotected, serveProtection } from './protection.ts';
 
 const port = z.int().min(1).max(65_535);
 const privately = { use_private_ip: z.boolean().default(false) };
@@ -95,6 +96,7 @@ export function loadBalancerRoutes(api: Api, cloud: Cloud): void {
 
   api.delete('/load_balancers/:id', (c) => {
     const balancer = balancers.require(pathId(c));
+    assertUnprotected(balancer, 'load balancer');
     balancers.remove(balancer);
     return started(c, start(balancer, 'delete_load_balancer'));
   });
@@ -107,6 +109,18 @@ export function loadBalancerRoutes(api: Api, cloud: Cloud): void {
       return started(c, start(balancer, command, accept(c, balancer) ?? undefined));
     });
   }
+
+  serveProtection(api, cloud, 'load_balancer', (c) => balancers.require(pathId(c)));
+
+  route('enable_public_interface', (_, balancer) => () => balancers.setPublicInterface(balancer, true));
+
+  route('disable_public_interface', (_, balancer) => {
+    if (!balancer.privateNet) refuse('load_balancer_not_attached_to_network', 'the load balancer has no network');
+    if (balancer.targets.some((target) => target.type !== 'ip' && !target.usePrivateIp)) {
+      refuse('targets_without_use_private_ip', 'some targets are reached by their public address');
+    }
+    return () => balancers.setPublicInterface(balancer, false);
+  });
 
   route('add_target', (c, balancer) => {
     const target = readBody(c, targetSchema);

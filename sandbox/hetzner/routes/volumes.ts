@@ -9,6 +9,7 @@ import type { Action, Server, Volume } from '../types.ts';
 import * as wire from '../wire.ts';
 import { type Api, type Call, idSchema, nameSchema, pathId, readBody, started, update } from './http.ts';
 import { serveReads } from './listing.ts';
+import { assertUnprotected, serveProtection } from './protection.ts';
 
 const createSchema = z.object({
   name: nameSchema,
@@ -19,7 +20,6 @@ const createSchema = z.object({
   labels: labelsSchema.optional(),
 });
 const attachSchema = z.object({ server: idSchema });
-const protectionSchema = z.object({ delete: z.boolean().optional() });
 
 export function volumeRoutes(api: Api, cloud: Cloud, serverActions: ServerActions): void {
   const { volumes, actions } = cloud;
@@ -71,7 +71,7 @@ export function volumeRoutes(api: Api, cloud: Cloud, serverActions: ServerAction
 
   api.delete('/volumes/:id', (c) => {
     const volume = idleVolume(c);
-    if (volume.protection.delete) refuse('protected', 'the volume is protected from deletion');
+    assertUnprotected(volume, 'volume');
     if (volume.server !== null) refuse('service_error', 'the volume is still attached to a server');
     volumes.delete(volume.id);
     return c.body(null, 204);
@@ -95,12 +95,5 @@ export function volumeRoutes(api: Api, cloud: Cloud, serverActions: ServerAction
     );
   });
 
-  api.post('/volumes/:id/actions/change_protection', (c) => {
-    const volume = idleVolume(c);
-    const change = readBody(c, protectionSchema);
-    return started(
-      c,
-      start('change_protection', volume, () => Object.assign(volume.protection, change)),
-    );
-  });
+  serveProtection(api, cloud, 'volume', idleVolume);
 }
