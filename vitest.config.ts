@@ -22,6 +22,7 @@ const integration = [
 ];
 const decisions = ['test/workflows/decisions/**/*.test.ts'];
 const controlPlane = ['test/control-plane/**/*.test.ts'];
+const clusterLife = ['test/cluster-life/**/*.test.ts'];
 const faults = ['test/faults/**/*.test.ts'];
 const host = ['test/host/**/*.test.ts'];
 
@@ -73,6 +74,7 @@ export default defineConfig({
       onSandbox('integration', integration, [...e2e, ...decisions]),
       ...(isWanted('e2e') ? [onSandbox('e2e', e2e)] : []),
       ...(isWanted('control-plane') ? [onSandbox('control-plane', controlPlane)] : []),
+      ...(isWanted('cluster-life') ? [onSandbox('cluster-life', clusterLife)] : []),
       ...(isWanted('faults') ? [onSandbox('faults', faults)] : []),
       ...(isWanted('host') ? [onGuests] : []),
     ],

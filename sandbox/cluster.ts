@@ -12,6 +12,7 @@ import { addControlRoutes } from './machines/control.ts';
 import { CSI_DRIVER } from './machines/csi.ts';
 import type { Timing } from './machines/machine.ts';
 import { Machines, type MachinesOptions } from './machines/machines.ts';
+import { singleCluster } from './machines/membership.ts';
 import { CLUSTER, CONTROL_PLANE_HOST, JOIN_ADDRESS, JOIN_IP } from './names.ts';
 import type { ControlPlaneAccess } from './programs/control-plane.ts';
 
@@ -52,21 +53,15 @@ export async function startSimulation(
   const serverToken = serverTokenOf(plane.admin.ca, randomBytes(16).toString('hex'));
   const [hcloudToken, agentToken] = [randomBytes(32).toString('hex'), randomBytes(16).toString('hex')];
   const hetzner = await startHetzner({ actionMs, limits, token: hcloudToken });
-  let machines: Machines | undefined;
+  const machines = new Machines({ cloud: hetzner.cloud, version: k3sVersion, timing, isSimulated }, (fleet) =>
+    singleCluster(fleet, { ...plane, joinAddress: JOIN_ADDRESS, agentToken }),
+  );
   const close = async (): Promise<void> => {
-    machines?.close();
+    machines.close();
     await hetzner.close();
   };
   try {
-    const rules = { joinAddress: JOIN_ADDRESS, agentToken };
-    machines = await Machines.start({
-      ...plane,
-      ...rules,
-      cloud: hetzner.cloud,
-      version: k3sVersion,
-      timing,
-      isSimulated,
-    });
+    await machines.clusters.start();
     addControlRoutes(hetzner.control, machines);
     layOutProject(hetzner.cloud);
     const embeddedEtcd =

@@ -9,6 +9,8 @@ export interface Endpoints {
   kubeconfig: string;
   hcloudEndpoint: string;
   hcloudToken: string;
+  addressUrl: string;
+  dataDir?: string;
   serverToken?: string | undefined;
 }
 
@@ -26,6 +28,8 @@ export async function sandboxEnvironment(endpoints: Endpoints): Promise<Record<s
     HCLOUD_ENDPOINT: endpoints.hcloudEndpoint,
     HCLOUD_TOKEN: endpoints.hcloudToken,
     FLEETWRIGHT_TOOLS: endpoints.tools,
+    FLEETWRIGHT_ADDRESS_URL: endpoints.addressUrl,
+    ...(endpoints.dataDir && { FLEETWRIGHT_DATA_DIR: endpoints.dataDir }),
     ...(endpoints.serverToken && { FLEETWRIGHT_SERVER_TOKEN: endpoints.serverToken }),
   };
 }

@@ -20,6 +20,11 @@ timeouts: { ready: ${Math.ceil(Math.max(60, bootSeconds * 2))}s, stable: 2s, dra
 `;
 }
 
+/** A spec for the cluster that an empty sandbox is to get. */
+export function emptySandboxSpec(k3sVersion: string, bootSeconds: number): string {
+  return sandboxSpec(k3sVersion, bootSeconds);
+}
+
 /** Writes `cluster.yaml`, and returns its path. */
 export async function writeSpecFile(sandbox: { dir: string; spec: string }): Promise<string> {
   const file = join(sandbox.dir, 'cluster.yaml');

@@ -26,14 +26,15 @@ export interface ReplicatedControlPlane extends ControlPlane {
 }
 
 export async function startReplicatedControlPlane(
-  count: number,
+  hosts: number | MemberHost[],
   given: ProgramOptions & { timing?: Partial<Timing> },
 ): Promise<ReplicatedControlPlane> {
   const timing = { ...DEFAULT_TIMING, ...given.timing };
   // No heartbeat gets through during an election, and that alone must not make a Node NotReady.
   const nodeGraceSeconds = given.nodeGraceSeconds ?? Math.max(8, Math.ceil((5 * timing.electionMs) / 1000));
   const options = { ...given, timing, nodeGraceSeconds };
-  const etcd = await EtcdCluster.create({ ...options, dir: join(options.dir, 'members') }, initialHosts(count));
+  const founders = typeof hosts === 'number' ? initialHosts(hosts) : hosts;
+  const etcd = await EtcdCluster.create({ ...options, dir: join(options.dir, 'members') }, founders);
   // The API server has enough to load before it first asks etcd.
   const [bootstrap, started] = await Promise.allSettled([
     etcd.bootstrap(),

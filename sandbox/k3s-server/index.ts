@@ -1,19 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LoadBalancer, Server, Target } from '../hetzner/index.ts';
+import type { Adoption } from '../machines/adoption.ts';
 import { readUserData } from '../machines/k3s-config.ts';
-import type { Adoption, Machines } from '../machines/machines.ts';
+import type { Machines } from '../machines/machines.ts';
 import type { World } from '../machines/world.ts';
 import { CLUSTER, JOIN_IP } from '../names.ts';
 import { startForwarder } from '../programs/forwarder.ts';
 import { LOOPBACK } from '../programs/ports.ts';
 import type { ReplicatedControlPlane } from './cluster.ts';
 import * as hosts from './hosts.ts';
-import { API_PORT, K3sServers } from './servers.ts';
+import { API_PORT } from './routing.ts';
+import { K3sServers } from './servers.ts';
 import { passwordOf } from './token.ts';
 import { voterCondition } from './voter-conditions.ts';
 
 /** A write that reaches a follower just as the leader dies is lost, and etcd says so only after many seconds. */
-const REQUEST_TIMEOUT_MS = 3000;
+export const REQUEST_TIMEOUT_MS = 3000;
 const START_TIMEOUT_MS = 60_000;
 
 /** The control-plane machines of a sandbox with embedded etcd. */
@@ -44,7 +46,7 @@ export async function startServers(
   loadBalancers.attach(loadBalancer, networks.require(CLUSTER), { ip: JOIN_IP });
   loadBalancer.isListening = (server) => servers.portOf(server) !== undefined;
   const forwarder = await startForwarder(() => {
-    const target = servers.nextTarget(loadBalancer);
+    const target = servers.routing.nextTarget(loadBalancer);
     return target && servers.portOf(target);
   });
   world.signal.addEventListener('abort', () => forwarder.close());

@@ -6,7 +6,11 @@ import { text } from 'node:stream/consumers';
 import { createSecureContext } from 'node:tls';
 import type { Listed } from '../etcd/cluster.ts';
 import type { KubeAccess } from '../kube/api.ts';
+import type { KeyPair } from '../programs/control-plane.ts';
 import { LOOPBACK } from '../programs/ports.ts';
+import { openPublicPort } from '../programs/public-port.ts';
+import { authenticate, type Exposure, identityOf, noteSubject, openUpstream } from './exposure.ts';
+import { API_PORT } from './routing.ts';
 
 /** What one server's k3s answers with. */
 export interface Supervisor {
@@ -25,18 +29,45 @@ export interface Listener {
   close(): void;
 }
 
-/** Plays one server's port 6443, on a loopback port. */
-export function listen(port: number, tls: { cert: string; key: string; ca: string }, k3s: Supervisor): Listener {
-  const agent = new Agent({ keepAlive: true, secureContext: createSecureContext({ ca: tls.ca }) });
+/** Plays one server's port 6443: on a loopback port for its private address, and with `exposure` at its public one. */
+export function listen(port: number, tls: KeyPair & { ca: string }, k3s: Supervisor, exposure?: Exposure): Listener {
+  const secureContext = createSecureContext({ ca: tls.ca, ...exposure?.frontProxy });
+  const agent = new Agent({ keepAlive: true, secureContext });
   const sockets = new Set<Socket>();
   let isClosed = false;
 
-  const server = createServer({ cert: tls.cert, key: tls.key }, (request, response) => {
+  function answer(request: IncomingMessage, response: ServerResponse): void {
     const [path = ''] = (request.url ?? '').split('?');
     if (path === '/ping') return void response.end('pong');
+    if (path === '/cacerts') return void response.end(tls.ca);
     if (!path.startsWith('/db/')) return passOn(request, response, k3s, agent);
     serveDb(path, request, response, k3s).catch((error: Error) => fail(response, 500, error.message));
+  }
+
+  const inner = exposure?.intercept && openUpstream(answer);
+  // A certificate that does not verify ends no connection: the client may have a token too.
+  const settings = exposure
+    ? { ...exposure.serving, ca: exposure.clientCa, requestCert: true, rejectUnauthorized: false }
+    : { cert: tls.cert, key: tls.key };
+  const server = createServer(settings, (request, response) => {
+    authenticate(request);
+    if (inner === undefined) return answer(request, response);
+    // A reset takes the TCP socket beneath TLS.
+    const { remotePort, localAddress } = request.socket;
+    const reset = (): void =>
+      void [...sockets]
+        .find((each) => each.remotePort === remotePort && each.localAddress === localAddress)
+        ?.resetAndDestroy();
+    void inner.origin.then((upstream) => exposure?.intercept?.(request, response, { upstream, reset }));
   });
+  if (exposure) server.on('secureConnection', noteSubject);
+  const publicPort = exposure?.publicAddress
+    ? openPublicPort(exposure.publicAddress, API_PORT, (socket) => {
+        // A firewall drops packets, so its client hears nothing at all.
+        if (exposure.admits(socket.remoteAddress ?? '')) server.emit('connection', socket);
+        else socket.resume();
+      })
+    : undefined;
   // Closing idle connections would race with their reuse, and cause resets that nobody injected.
   server.keepAliveTimeout = 0;
   server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
@@ -49,6 +80,8 @@ export function listen(port: number, tls: { cert: string; key: string; ca: strin
     close: () => {
       isClosed = true;
       server.close();
+      publicPort?.close();
+      inner?.close();
       for (const socket of sockets) socket.destroy();
       agent.destroy();
     },
@@ -60,7 +93,7 @@ function passOn(request: IncomingMessage, response: ServerResponse, k3s: Supervi
   if (api === undefined) return fail(response, 503, 'apiserver not ready');
   const { method, url: path = '' } = request;
   const isVersion = /^\/version\/?(\?|$)/.test(path);
-  const headers = { ...request.headers };
+  const headers = { ...request.headers, ...identityOf(request) };
   for (const name of ['host', 'connection', ...(isVersion ? ['accept-encoding'] : [])]) delete headers[name];
 
   const upstream = send(api.server, { method, path, headers, agent }, (reply) => {

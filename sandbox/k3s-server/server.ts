@@ -1,14 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import type { EtcdMember, MemberHost } from '../etcd/member.ts';
-import type { Halt } from '../hetzner/index.ts';
+import type { Halt, Server } from '../hetzner/index.ts';
 import type { NodeSettings } from '../machines/k3s-config.ts';
 import type { Machine, MachineState } from '../machines/machine.ts';
 import type { World } from '../machines/world.ts';
 import { freePort } from '../programs/ports.ts';
 import type { K3sCluster } from './cluster.ts';
 import { criticalMismatches } from './critical-config.ts';
+import type { Exposure } from './exposure.ts';
 import { addAsLearner, memberFor } from './join.ts';
-import { listen, type Listener } from './listener.ts';
+import { listen, type Listener, type Supervisor } from './listener.ts';
 import type { Snapshots } from './snapshots.ts';
 import { fetchServerToken, passwordOf, refusalOfToken } from './token.ts';
 
@@ -20,7 +21,10 @@ export interface Surroundings {
   home: K3sCluster;
   snapshots: Snapshots;
   /** The cluster of the server that answers at a URL of the private network. */
-  clusterAt(url: string): K3sCluster | undefined;
+  clusterAt(url: string, from: Server): K3sCluster | undefined;
+  /** Without it, a server has the API server's certificate, and no public address. */
+  expose?(server: Server, settings: NodeSettings): Promise<Exposure>;
+  onClusterInit?(server: Server): void;
   createCluster(host: MemberHost, settings: Pick<K3sCluster, 'password' | 'config'>): Promise<K3sCluster>;
   /** Its etcd member has begun to serve. */
   onStarted(node: string): void;
@@ -39,6 +43,7 @@ export class K3sServer {
   #token: string | undefined;
   #fetchUntil: number | undefined;
   #port: number | undefined;
+  #exposure: Exposure | undefined;
   #listener: Listener | undefined;
   #hasReconciled = false;
 
@@ -79,6 +84,7 @@ export class K3sServer {
       const membership = this.membership ?? this.#enter(await this.#findCluster(settings));
       await this.#startEtcd(membership, assertPowered);
       const port = (this.#port ??= await freePort());
+      this.#exposure ??= await this.#around.expose?.(this.#machine.server, settings);
       assertPowered();
       if (!membership.member.isServing) throw new Error('its etcd member does not answer yet');
       this.#listener ??= this.#listen(port, membership, settings);
@@ -99,7 +105,7 @@ export class K3sServer {
 
   async #fetchToken({ url, bearer }: { url: string; bearer: string }): Promise<string> {
     const { origin, pathname } = new URL(url);
-    const api = this.#around.clusterAt(origin)?.api;
+    const api = this.#around.clusterAt(origin, this.#machine.server)?.api;
     if (api === undefined) throw new Error(`cannot fetch the server token: no k3s server answers at ${origin}`);
     return fetchServerToken({ ...api, token: bearer }, pathname).catch((error: Error) => {
       throw new Error(`cannot fetch the server token: ${error.message}`);
@@ -113,9 +119,10 @@ export class K3sServer {
       if (!config['cluster-init']) throw new Error('with neither server nor cluster-init, k3s would run on SQLite');
       const password = passwordOf(this.#token ?? randomBytes(16).toString('hex'));
       const cluster = await this.#around.createCluster(host, { password, config });
+      this.#around.onClusterInit?.(this.#machine.server);
       return { cluster, member: cluster.etcd.members[0] as EtcdMember };
     }
-    const cluster = this.#around.clusterAt(server);
+    const cluster = this.#around.clusterAt(server, this.#machine.server);
     if (cluster === undefined) throw new Error(`no k3s server answers at ${server}`);
     const refusal = refusalOfToken(this.#token, this.#around.tls.ca, cluster.password);
     if (refusal !== undefined) throw new Error(refusal);
@@ -151,7 +158,7 @@ export class K3sServer {
 
   #listen(port: number, { cluster, member }: Membership, settings: NodeSettings): Listener {
     const { tls, snapshots, home } = this.#around;
-    return listen(port, tls, {
+    const supervisor: Supervisor = {
       get version() {
         return settings.version;
       },
@@ -165,7 +172,8 @@ export class K3sServer {
         await cluster.etcd.list(member);
         return snapshots.save(this.#machine.server, settings, prefix);
       },
-    });
+    };
+    return listen(port, tls, supervisor, this.#exposure);
   }
 
   #closeListener(): void {

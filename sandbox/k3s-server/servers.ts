@@ -1,5 +1,5 @@
 import type { EtcdMember } from '../etcd/member.ts';
-import type { Halt, LoadBalancer, Server } from '../hetzner/index.ts';
+import type { Halt, Server } from '../hetzner/index.ts';
 import type { NodeSettings } from '../machines/k3s-config.ts';
 import type { Machine, MachineState } from '../machines/machine.ts';
 import type { ServerRole, World } from '../machines/world.ts';
@@ -7,11 +7,10 @@ import { LOOPBACK } from '../programs/ports.ts';
 import { createOtherCluster, type K3sCluster, type ReplicatedControlPlane } from './cluster.ts';
 import { manageLearners } from './learners.ts';
 import { runMemberController } from './member-controller.ts';
+import { Routing } from './routing.ts';
 import { K3sServer, type Surroundings } from './server.ts';
 import { Snapshots } from './snapshots.ts';
 import { VoterConditions } from './voter-conditions.ts';
-
-export const API_PORT = 6443;
 
 /** An entry of etcd's own member list. */
 export interface MemberReport {
@@ -31,26 +30,36 @@ export interface MemberReport {
 export class K3sServers implements ServerRole {
   readonly snapshots: Snapshots;
   readonly conditions: VoterConditions;
+  readonly routing: Routing;
   readonly #around: Surroundings;
   readonly #servers = new Map<Server, K3sServer>();
   /** The members that run before their machines exist. */
   readonly #founders: EtcdMember[];
   /** Other clusters than the sandbox's own, and how to end each. */
   readonly #others = new Map<K3sCluster, AbortController>();
-  #turn = 0;
 
-  constructor(world: World, plane: ReplicatedControlPlane, settings: Pick<K3sCluster, 'password' | 'config'>) {
+  constructor(
+    world: World,
+    plane: ReplicatedControlPlane,
+    settings: Pick<K3sCluster, 'password' | 'config'>,
+    hooks: Pick<Surroundings, 'expose' | 'onClusterInit'> = {},
+  ) {
     const { etcd, admin } = plane;
     const memberController = runMemberController(world, etcd);
     this.snapshots = new Snapshots(world.cloud, world.api);
     this.conditions = new VoterConditions(world);
     this.#founders = etcd.members;
+    this.routing = new Routing(world.cloud, (server) => this.k3sOn(server));
     this.#around = {
+      ...hooks,
       world,
       tls: { ...plane.tls, ca: admin.ca },
       home: { ...settings, etcd, api: admin },
       snapshots: this.snapshots,
-      clusterAt: (url) => this.#answering(url)?.membership?.cluster,
+      clusterAt: (url, from) => {
+        const server = this.routing.answering(url, from);
+        return server && this.k3sOn(server)?.membership?.cluster;
+      },
       onStarted: (node) => memberController.add(node),
       createCluster: async (host, own) => {
         const ending = new AbortController();
@@ -62,7 +71,9 @@ export class K3sServers implements ServerRole {
       },
     };
     manageLearners(etcd, world.timing, world.signal, (listed) => this.conditions.report(listed));
-    world.cloud.events.on('rebuilt', (server) => this.#wipe(server)).on('deleted', (server) => this.#wipe(server));
+    const wipe = (server: Server): void => this.#wipe(server);
+    world.cloud.events.on('rebuilt', wipe).on('deleted', wipe);
+    world.signal.addEventListener('abort', () => world.cloud.events.off('rebuilt', wipe).off('deleted', wipe));
     world.signal.addEventListener('abort', () => this.#servers.forEach((k3s) => k3s.stop('abrupt')));
   }
 
@@ -95,17 +106,8 @@ export class K3sServers implements ServerRole {
     return this.#servers.get(server)?.port;
   }
 
-  /** The target that gets the next connection to a load balancer's port 6443. */
-  nextTarget(balancer: LoadBalancer): Server | undefined {
-    const { loadBalancers } = this.#around.world.cloud;
-    const forwards = balancer.services.some(
-      (each) => each.listenPort === API_PORT && each.destinationPort === API_PORT,
-    );
-    if (!forwards || !loadBalancers.has(balancer.id)) return undefined;
-    const targets = loadBalancers
-      .serversOf(balancer)
-      .filter((server) => !balancer.failingChecks.has(server.id) && this.portOf(server) !== undefined);
-    return targets[this.#turn++ % targets.length];
+  k3sOn(server: Server): K3sServer | undefined {
+    return this.#servers.get(server);
   }
 
   start(machine: Machine, settings: NodeSettings): Promise<MachineState | undefined> {
@@ -121,8 +123,8 @@ export class K3sServers implements ServerRole {
     return this.#servers.get(server)?.isRunning ?? false;
   }
 
-  answersAt(url: string): boolean {
-    return this.#around.clusterAt(url) === this.#around.home;
+  answersAt(url: string, from: Server): boolean {
+    return this.#around.clusterAt(url, from) === this.#around.home;
   }
 
   #install(machine: Machine, { name }: NodeSettings): K3sServer {
@@ -131,17 +133,6 @@ export class K3sServers implements ServerRole {
     const k3s = new K3sServer(machine, this.#around, member && { cluster: this.#around.home, member });
     this.#servers.set(machine.server, k3s);
     return k3s;
-  }
-
-  /** Private addresses are only compared, never dialled. */
-  #answering(url: string): K3sServer | undefined {
-    const { cloud } = this.#around.world;
-    const isAt = (address: { ip: string } | null): boolean =>
-      url.replace(/\/$/, '') === `https://${address?.ip}:${API_PORT}`;
-    const balancer = cloud.loadBalancers.all().find(({ privateNet }) => isAt(privateNet));
-    const server = balancer ? this.nextTarget(balancer) : cloud.servers.all().find((s) => s.privateNet.some(isAt));
-    const k3s = server && this.#servers.get(server);
-    return k3s?.port !== undefined && k3s.membership?.member.role === 'voter' ? k3s : undefined;
   }
 
   #wipe(server: Server): void {

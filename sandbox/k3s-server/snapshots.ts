@@ -1,8 +1,8 @@
 // Where etcd snapshots lie, and the ETCDSnapshotFile objects that tell of them. No snapshot has any content.
 import { createHash } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cloud, Server } from '../hetzner/index.ts';
 import { type KubeApi, tolerate } from '../kube/api.ts';
+import { defineKind } from '../kube/custom-kinds.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import type { NodeSettings } from '../machines/k3s-config.ts';
 import { ETCD_ROLE } from './member-controller.ts';
@@ -46,18 +46,8 @@ export class Snapshots {
     );
   }
 
-  async defineKind(): Promise<void> {
-    const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-    await this.#api.create('/apis/apiextensions.k8s.io/v1/customresourcedefinitions', {
-      metadata: { name: 'etcdsnapshotfiles.k3s.cattle.io' },
-      spec: {
-        group: 'k3s.cattle.io',
-        scope: 'Cluster',
-        names: { kind: 'ETCDSnapshotFile', plural: 'etcdsnapshotfiles', singular: 'etcdsnapshotfile' },
-        versions: [{ name: 'v1', served: true, storage: true, schema }],
-      },
-    });
-    while ((await this.#api.get(FILES).catch(tolerate(404))) === undefined) await sleep(50);
+  defineKind(): Promise<void> {
+    return defineKind(this.#api, { group: 'k3s.cattle.io', kind: 'ETCDSnapshotFile', scope: 'Cluster' });
   }
 
   async save(server: Server, settings: NodeSettings, prefix: string): Promise<string> {

@@ -36,6 +36,7 @@ export interface Kinds {
   Role: Stored<k8s.V1Role>;
   Secret: Stored<k8s.V1Secret>;
   StatefulSet: Stored<k8s.V1StatefulSet>;
+  StorageClass: Stored<k8s.V1StorageClass>;
   VolumeAttachment: VolumeAttachment;
 }
 

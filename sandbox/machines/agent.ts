@@ -1,15 +1,13 @@
 import { KubeError, tolerate } from '../kube/api.ts';
 import { coversFamilies } from './addresses.ts';
 import { type JoinRules, refusalToJoin } from './join.ts';
-import { type NodeSettings, nodeSettings, readUserData } from './k3s-config.ts';
+import type { NodeSettings } from './k3s-config.ts';
 import type { Kubelet } from './kubelet.ts';
 import type { Machine, MachineState } from './machine.ts';
 import { isPasswordRejected, storePassword } from './node-password.ts';
 import type { World } from './world.ts';
 
-const NETWORK_POLL_MS = 100;
-
-/** Takes a machine from power-on to a running kubelet, as cloud-init and the k3s agent would. */
+/** Takes a machine from the start of k3s to a running kubelet, as the k3s agent would. */
 export class Agent {
   readonly #world: World;
   readonly #rules: JoinRules;
@@ -28,9 +26,8 @@ export class Agent {
     switch (state.phase) {
       case 'off':
       case 'failed':
-        return;
       case 'booting':
-        return this.#boot(machine, state);
+        return;
       case 'restarting':
         if (behaviour === 'upgrade-stays-down' || machine.installed === undefined) return;
         if (state.until > Date.now()) return state.until - Date.now();
@@ -51,20 +48,6 @@ export class Agent {
     }
   }
 
-  #boot(machine: Machine, state: { until?: number }): number {
-    const { server } = machine;
-    if (server.privateNet.length === 0) return NETWORK_POLL_MS;
-    state.until ??= Date.now() + this.#world.timing.bootMs;
-    if (state.until > Date.now()) return state.until - Date.now();
-    try {
-      machine.installed ??= nodeSettings(readUserData(server.userData), server);
-      machine.state = { phase: 'joining', settings: machine.installed };
-    } catch (error) {
-      machine.state = { phase: 'failed', reason: (error as Error).message };
-    }
-    return 0;
-  }
-
   async #join(machine: Machine, settings: NodeSettings): Promise<MachineState> {
     const { api, servers } = this.#world;
     const refused = (refusal: string): MachineState => ({ phase: 'joining', settings, refusal });
@@ -82,7 +65,8 @@ export class Agent {
     if (existing !== undefined && machine.joined) return { phase: 'running', settings };
     if (existing !== undefined || (await isPasswordRejected(api, settings.name, machine.nodePassword)))
       return refused('node password rejected, duplicate hostname');
-    const refusal = machine.adopted || isServer ? undefined : await refusalToJoin(this.#world, this.#rules, settings);
+    const refusal =
+      machine.adopted || isServer ? undefined : await refusalToJoin(this.#world, this.#rules, machine.server, settings);
     if (refusal !== undefined) return refused(refusal);
 
     machine.joined = true;

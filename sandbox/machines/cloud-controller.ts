@@ -19,7 +19,7 @@ export interface CloudControllerSettings extends AddressSettings {
 export function runCloudController(world: World, settings: Readonly<CloudControllerSettings>): WorkQueue<string> {
   const queue = new WorkQueue<string>(world.signal, async (name) => {
     const node = world.nodes.get(name);
-    if (node === undefined) return;
+    if (node === undefined || world.addOns.cloudController() === undefined) return;
     const server = serverOf(world, node);
     if (server === undefined) {
       if (settings.deletesNodes && !isReady(node) && serverIdOf(node) !== undefined) {

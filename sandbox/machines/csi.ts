@@ -26,6 +26,7 @@ export function runAttacher(world: World): void {
   const queue = new WorkQueue<string>(world.signal, async (name) => {
     const attachment = world.attachments.get(name);
     if (attachment?.spec.attacher !== CSI_DRIVER) return;
+    if (!world.addOns.hasCsiController()) return ATTACH_RETRY_MS;
     if (attachment.metadata.deletionTimestamp !== undefined) return detach(world, attachment);
     if (!attachment.status?.attached) return attach(world, attachment);
   });

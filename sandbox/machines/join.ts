@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { Server } from '../hetzner/index.ts';
 import { tolerate } from '../kube/api.ts';
 import type { NodeSettings } from './k3s-config.ts';
 import type { World } from './world.ts';
@@ -7,7 +8,7 @@ const SECURE_TOKEN = /^K10([\da-f]{64})::(node:.+|[a-z\d]{6}\.[a-z\d]{16})$/;
 
 export interface JoinRules {
   /** What `server` has to say, unless there is embedded etcd. It is only compared, never dialled. */
-  joinAddress: string;
+  joinAddress?: string;
   agentToken: string;
 }
 
@@ -15,9 +16,10 @@ export interface JoinRules {
 export async function refusalToJoin(
   { api, servers }: World,
   rules: JoinRules,
+  from: Server,
   { server, token = '' }: NodeSettings,
 ): Promise<string | undefined> {
-  const answers = servers?.answersAt(server ?? '') ?? server?.replace(/\/$/, '') === rules.joinAddress;
+  const answers = servers?.answersAt(server ?? '', from) ?? (server ?? '').replace(/\/$/, '') === rules.joinAddress;
   if (!answers) return `no k3s server answers at ${server ?? '(none)'}`;
   if (token === rules.agentToken) return undefined;
 

@@ -35,11 +35,11 @@ const configSchema = z.looseObject({
   'kubelet-arg': strings,
 });
 const fileSchema = z
-  .object({ path: z.string(), content: z.string(), encoding: z.literal('gz+b64').optional() })
-  .transform(({ path, content, encoding }) => ({
-    path,
-    content: encoding ? gunzipSync(Buffer.from(content, 'base64')).toString() : content,
-  }));
+  .object({ path: z.string(), content: z.string(), encoding: z.enum(['gz+b64', 'b64', 'base64']).optional() })
+  .transform(({ path, content, encoding }) => {
+    const bytes = Buffer.from(content, encoding ? 'base64' : 'utf8');
+    return { path, content: (encoding === 'gz+b64' ? gunzipSync(bytes) : bytes).toString() };
+  });
 const cloudConfigSchema = z.object({ write_files: z.array(fileSchema) });
 
 /** The content of k3s's config.yaml. */
@@ -70,13 +70,18 @@ export interface NodeSettings extends Pick<K3sInstall, 'role' | 'tokenSource'> {
   args: string[];
 }
 
+/** The files that cloud-init would write. */
+export function filesOf(userData: string): { path: string; content: string }[] {
+  if (!userData.startsWith('#cloud-config')) throw new Error('the user data does not start with #cloud-config');
+  return cloudConfigSchema.safeParse(parseYaml(userData, 'the user data')).data?.write_files ?? [];
+}
+
 /** Finds what cloud-init would install. Nothing in the user data is executed. */
 export function readUserData(userData: string): K3sInstall {
-  if (!userData.startsWith('#cloud-config')) throw new Error('the user data does not start with #cloud-config');
-  const files = cloudConfigSchema.safeParse(parseYaml(userData, 'the user data')).data?.write_files;
-  const file = files?.findLast(({ path }) => path === CONFIG_FILE);
+  const files = filesOf(userData);
+  const file = files.findLast(({ path }) => path === CONFIG_FILE);
   if (file === undefined) throw new Error(`the user data does not write ${CONFIG_FILE}`);
-  const scripts = files?.map(({ content }) => content).join('\n') ?? '';
+  const scripts = files.map(({ content }) => content).join('\n');
   const version = VERSION.exec(`${scripts}\n${userData}`)?.[1];
   if (version === undefined) throw new Error('the user data does not set INSTALL_K3S_VERSION');
   const [, url, bearer = ''] = TOKEN_SOURCE.exec(scripts) ?? [];

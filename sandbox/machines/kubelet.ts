@@ -48,7 +48,7 @@ export class Kubelet {
       await this.#heartbeat(node);
       written.heartbeatAt = now;
     }
-    const csiDriver = machine.behaviour !== 'no-csi';
+    const csiDriver = machine.behaviour !== 'no-csi' && this.#world.addOns.hasCsiPlugin(settings.name);
     if (written.csiDriver !== csiDriver) {
       await this.#registerCsi(node, machine, csiDriver);
       written.csiDriver = csiDriver;

@@ -111,3 +111,17 @@ export function liveKubelet(machine: Machine | undefined): NodeSettings | undefi
 export function nodeNameOf(machine: Machine): string {
   return machine.installed?.name ?? machine.server.name;
 }
+
+export interface MachineReport {
+  name: string;
+  serverId: number;
+  behaviour: Behaviour;
+  phase: MachineState['phase'];
+  /** Why it has not joined. */
+  problem: string | undefined;
+}
+
+export function reportOf({ server, behaviour, state }: Machine): MachineReport {
+  const problem = state.phase === 'failed' ? state.reason : state.phase === 'joining' ? state.refusal : undefined;
+  return { name: server.name, serverId: server.id, behaviour, phase: state.phase, problem };
+}

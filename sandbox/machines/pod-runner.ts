@@ -74,18 +74,26 @@ export class PodRunner {
     const attached = node?.status?.volumesAttached?.map(({ name }) => name) ?? [];
     if (!csiVolumesOf(this.#world, pod).every((volume) => attached.includes(volume))) return;
     const wait = this.#remaining(pod, 'starting', annotatedMs(pod, 'start-seconds') ?? this.#world.timing.podStartMs);
-    return wait > 0 ? wait : this.#post(pod, runningStatus(pod, becomesReady(pod)));
+    return wait > 0 ? wait : this.#post(pod, runningStatus(pod, this.#becomesReady(pod)));
   }
 
   async #keepRunning(pod: Pod, machine: Machine): Promise<number | void> {
     // The node controller marks pods unready when their node is, and leaves it to the kubelet to take that back.
-    if (isReady(pod) !== becomesReady(pod)) return this.#post(pod, runningStatus(pod, becomesReady(pod)));
+    const ready = this.#becomesReady(pod);
+    if (isReady(pod) !== ready) return this.#post(pod, runningStatus(pod, ready));
     if (!runsToCompletion(pod)) return;
     const { uid } = pod.metadata;
     if (isUpgrade(pod) && !this.#upgrades.has(uid)) this.#upgrades.set(uid, upgradeOutcome(pod, machine));
     const { ms, exitCode } = this.#upgrades.get(uid) ?? outcomeOf(pod);
     const wait = this.#remaining(pod, 'running', ms);
-    return wait > 0 ? wait : this.#post(pod, finishedStatus(pod, exitCode));
+    if (wait > 0) return wait;
+    if (exitCode === 0) await this.#world.addOns.beforeExit(pod);
+    return this.#post(pod, finishedStatus(pod, exitCode));
+  }
+
+  #becomesReady(pod: Pod): boolean {
+    const neverReady = pod.metadata.annotations?.[`${ANNOTATION}never-ready`] ?? 'false';
+    return neverReady === 'false' && !this.#world.addOns.isFailing(pod);
   }
 
   /** The script does not wait for k3s to end, so the restart comes after the pod's last status. */
@@ -122,10 +130,6 @@ export class PodRunner {
 
 function pathOf({ metadata }: Pod): string {
   return `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
-}
-
-function becomesReady({ metadata }: Pod): boolean {
-  return (metadata.annotations?.[`${ANNOTATION}never-ready`] ?? 'false') === 'false';
 }
 
 function isRefusedByRegistry({ metadata }: Pod, address: string | null | undefined): boolean {

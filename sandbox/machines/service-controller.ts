@@ -21,19 +21,26 @@ interface Served {
   dueAt?: number;
 }
 
-export async function runServiceController(world: World): Promise<void> {
+export interface ServiceController {
+  resync(): void;
+}
+
+/** `uids` gets the UID of each Service that it gives a load balancer. */
+export async function runServiceController(world: World, uids: Set<string>): Promise<ServiceController> {
   const services = new Informer<Service>(world.api, '/api/v1/services');
   const served = new Map<string, Served>();
 
   const queue = new WorkQueue<string>(world.signal, async (key): Promise<number | void> => {
+    if (world.addOns.cloudController() === undefined) return;
     const service = services.get(key);
     const before = served.get(key);
     if (service?.spec.type !== 'LoadBalancer' || service.spec.loadBalancerClass !== undefined) {
-      if (before) world.cloud.loadBalancers.remove(before.balancer);
+      if (before && !before.balancer.protection.delete) world.cloud.loadBalancers.remove(before.balancer);
       return void served.delete(key);
     }
     const state = before ?? { balancer: ensureLoadBalancer(world, service) };
     served.set(key, state);
+    uids.add(service.metadata.uid ?? '');
     const wanted = world.nodes.all().flatMap(targetOf).sort();
     if (isDeepStrictEqual(wanted, state.synced)) return void (state.dueAt = undefined);
 
@@ -51,6 +58,7 @@ export async function runServiceController(world: World): Promise<void> {
   services.onChange((service) => queue.add(keyOf(service)));
   world.nodes.onChange(() => served.forEach((_, key) => queue.add(key)));
   await services.start(world.signal);
+  return { resync: () => [...served.keys(), ...services.all().map(keyOf)].forEach((key) => queue.add(key)) };
 }
 
 /** Neither a cordon nor NotReady takes a Node out. */
@@ -61,7 +69,7 @@ function targetOf({ metadata, spec }: Node): number[] {
 }
 
 /** Takes over one of the wanted name, which is how kube-hetzner hands the controller the one that Terraform made. */
-function ensureLoadBalancer({ cloud }: World, { metadata, spec }: Service): LoadBalancer {
+function ensureLoadBalancer({ cloud, addOns }: World, { metadata, spec }: Service): LoadBalancer {
   const { uid = '', annotations = {} } = metadata;
   const name = annotations['load-balancer.hetzner.cloud/name'] ?? `a${uid.replaceAll('-', '')}`.slice(0, 32);
   const balancer =
@@ -69,7 +77,7 @@ function ensureLoadBalancer({ cloud }: World, { metadata, spec }: Service): Load
     cloud.loadBalancers.create({
       name,
       location: annotations['load-balancer.hetzner.cloud/location'],
-      network: cloud.networks.all()[0]?.id,
+      network: addOns.cloudController()?.network,
     });
   balancer.labels[SERVICE_UID] = uid;
   balancer.services = (spec.ports ?? []).map(({ port, nodePort = port }) => ({

@@ -12,8 +12,20 @@ export interface ServerRole {
   start(machine: Machine, settings: NodeSettings): Promise<MachineState | undefined>;
   stop(server: Server, how: Halt): void;
   isRunning(server: Server): boolean;
-  /** Whether a server of this cluster answers at a URL of the private network. */
-  answersAt(url: string): boolean;
+  /** Whether a server of this cluster answers at a URL of a private network that `from` is in. */
+  answersAt(url: string, from: Server): boolean;
+}
+
+/** Which of Hetzner's controllers work at this moment, and what the pods of charts do. */
+export interface AddOns {
+  /** Undefined while it does not work. `network` is the ID of the one that it was told of. */
+  cloudController(): { network: number | undefined } | undefined;
+  hasCsiController(): boolean;
+  hasCsiPlugin(nodeName: string): boolean;
+  /** The pod runs, and cannot become Ready. */
+  isFailing(pod: Pod): boolean;
+  /** Has the effect of a pod that is about to succeed. */
+  beforeExit(pod: Pod): Promise<void>;
 }
 
 /** What every simulated component shares. The watches are shared too, so their number does not grow with the fleet. */
@@ -29,6 +41,7 @@ export interface World {
   claims: Informer<Claim>;
   volumes: Informer<PersistentVolume>;
   attachments: Informer<VolumeAttachment>;
+  addOns: AddOns;
   /** Only with embedded etcd. */
   servers?: ServerRole;
   /** Makes it look again at its state, its pods and its Node. */

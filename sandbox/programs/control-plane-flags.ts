@@ -19,6 +19,7 @@ export interface Layout {
   etcdUrl: string;
   nodeGraceSeconds: number;
   kubelets: KubeletAccess | undefined;
+  hasFrontProxy: boolean;
 }
 
 /**
@@ -68,7 +69,7 @@ export function etcdFlags({ dir, ports }: Layout): string[] {
   });
 }
 
-export function apiServerFlags({ dir, ports, etcdUrl, kubelets }: Layout): string[] {
+export function apiServerFlags({ dir, ports, etcdUrl, kubelets, hasFrontProxy }: Layout): string[] {
   return flags({
     'etcd-servers': etcdUrl,
     'bind-address': LOOPBACK,
@@ -89,6 +90,13 @@ export function apiServerFlags({ dir, ports, etcdUrl, kubelets }: Layout): strin
     'allow-privileged': true,
     'enable-priority-and-fairness': false,
     profiling: false,
+    ...(hasFrontProxy && {
+      'requestheader-client-ca-file': join(dir, 'pki', 'front-proxy-ca.crt'),
+      'requestheader-username-headers': 'X-Remote-User',
+      'requestheader-group-headers': 'X-Remote-Group',
+      // As in k3s, so that a certificate which does not authenticate gets 401, and not 403.
+      'anonymous-auth': false,
+    }),
     ...(kubelets && {
       'advertise-address': kubelets.address,
       'client-ca-file': kubelets.ca.cert,

@@ -13,6 +13,21 @@ import {
 import { freePort, LOOPBACK } from './ports.ts';
 import { type Program, startProgram } from './program.ts';
 
+/** In PEM. */
+export interface KeyPair {
+  cert: string;
+  key: string;
+}
+
+/** What an API server gets in place of the certificate that it would make for itself. */
+export interface Pki {
+  serverCa: string;
+  /** Signed by `serverCa`, for loopback. */
+  serving: KeyPair;
+  /** A client with a certificate from this CA may say in headers whose request it passes on. */
+  frontProxyCa: string;
+}
+
 export interface ControlPlaneOptions {
   /** The folder that holds the programs. */
   tools: string;
@@ -21,6 +36,7 @@ export interface ControlPlaneOptions {
   /** How long a silent node still reads Ready. Default: 8, where a real cluster has 50. */
   nodeGraceSeconds?: number;
   kubelets?: KubeletAccess;
+  pki?: Pki;
   /** For each of the programs. Default: none. */
   env?: Record<string, string>;
   /** An etcd to use, in place of starting one. */
@@ -48,10 +64,10 @@ export interface ControlPlane extends ControlPlaneAccess {
 
 /** Starts etcd, kube-apiserver, kube-controller-manager and kube-scheduler on loopback. */
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
-  const { tools, dir, nodeGraceSeconds = 8, kubelets, env, twinOf, signal } = options;
+  const { tools, dir, nodeGraceSeconds = 8, kubelets, pki, env, twinOf, signal } = options;
   const ports = { api: await freePort(), etcd: await freePort(), etcdPeer: await freePort() };
   const etcdUrl = options.etcdUrl ?? `http://${LOOPBACK}:${ports.etcd}`;
-  const layout = { dir, ports, etcdUrl, nodeGraceSeconds, kubelets };
+  const layout = { dir, ports, etcdUrl, nodeGraceSeconds, kubelets, hasFrontProxy: pki !== undefined };
   const server = `https://${LOOPBACK}:${ports.api}`;
   const adminKubeconfig = join(dir, 'admin.kubeconfig');
 
@@ -68,13 +84,14 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
 
   try {
     const token = await (twinOf === undefined ? prepareFolder(dir) : copyCredentials(twinOf, dir));
+    if (pki) await writePki(join(dir, 'pki'), pki);
     if (options.etcdUrl === undefined) {
       await start('etcd', etcdFlags(layout)).waitUntil(async () => (await fetch(`${etcdUrl}/health`)).ok);
     }
 
     let apiServer = start('kube-apiserver', apiServerFlags(layout));
     await apiServer.waitUntil(async () => (await readCertificates(dir)).ca !== '');
-    const { ca, tls } = await readCertificates(dir);
+    const { ca, tls } = pki ? { ca: pki.serverCa, tls: pki.serving } : await readCertificates(dir);
     const admin = { server, ca, token };
     await writeFile(join(dir, 'ca.crt'), ca);
     await writeKubeconfig(adminKubeconfig, admin);
@@ -118,6 +135,12 @@ async function copyCredentials(from: string, dir: string): Promise<string> {
     await cp(join(from, name), join(dir, name), { recursive: true });
   }
   return (await readFile(join(dir, 'tokens.csv'), 'utf8')).replace(/,.*/s, '');
+}
+
+async function writePki(dir: string, { serving, frontProxyCa }: Pki): Promise<void> {
+  await mkdir(dir, { recursive: true });
+  const files = { 'apiserver.crt': serving.cert, 'apiserver.key': serving.key, 'front-proxy-ca.crt': frontProxyCa };
+  for (const [name, content] of Object.entries(files)) await writeFile(join(dir, name), content, { mode: 0o600 });
 }
 
 /** The API server makes its own certificate, followed in the same file by the CA that signed it, and then its key. */

@@ -21,6 +21,7 @@ export interface CliOptions {
 async function prepare(env: Env) {
   // Without this one, the default is Hetzner itself.
   assertLoopback(env.HCLOUD_ENDPOINT ?? 'https://api.hetzner.cloud');
+  assertLoopback({ ...process.env, ...env }.FLEETWRIGHT_ADDRESS_URL ?? 'https://ip.hetzner.com');
   if (env.TEMPORAL_ADDRESS) assertLoopback(env.TEMPORAL_ADDRESS);
   await build();
   return { ...process.env, NO_COLOR: '1', ...env };

@@ -67,20 +67,24 @@ export async function withControlPlane(
   }
 }
 
+export function etcdOf(servers: sandbox.EmbeddedEtcd['servers']) {
+  const members = () => servers.members();
+  return {
+    members,
+    leader: () => servers.leader(),
+    /** The sorted node names of the members that vote. */
+    voters: async () => (await members()).filter(({ isLearner }) => !isLearner).map(({ node }) => node),
+    snapshots: () => servers.snapshots.existing(),
+    /** Stops the updates of `EtcdIsVoter`, and makes each heartbeat this old. */
+    freezeConditions: (ageMs?: number) => servers.conditions.freeze(ageMs),
+    unfreezeConditions: () => servers.conditions.unfreeze(),
+  };
+}
+
 function withEtcd(rig: Rig, cleanup: Cleanup) {
   const { servers, loadBalancer, url, spec } = rig.embeddedEtcd!;
-  const members = () => servers.members();
   return Object.assign(rig, {
-    etcd: {
-      members,
-      leader: () => servers.leader(),
-      /** The sorted node names of the members that vote. */
-      voters: async () => (await members()).filter(({ isLearner }) => !isLearner).map(({ node }) => node),
-      snapshots: () => servers.snapshots.existing(),
-      /** Stops the updates of `EtcdIsVoter`, and makes each heartbeat this old. */
-      freezeConditions: (ageMs?: number) => servers.conditions.freeze(ageMs),
-      unfreezeConditions: () => servers.conditions.unfreeze(),
-    },
+    etcd: etcdOf(servers),
     controlPlane: {
       /** The first hosts, which are not adopted. */
       hosts: rig.cloud.loadBalancers.serversOf(loadBalancer),

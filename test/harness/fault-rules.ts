@@ -1,3 +1,5 @@
+import type { Server } from '../../sandbox/hetzner/index.ts';
+
 export type Api = 'hetzner' | 'kube';
 
 /** One request of the worker, and what became of it. */
@@ -12,6 +14,8 @@ export interface Exchange {
   time: number;
   /** Known of a worker that has loaded faults/name-steps.mjs. */
   activity?: { type: string; id: string; attempt: number };
+  /** In an empty project: the server whose port 6443 got this request for Kubernetes. */
+  server?: Server;
   /** What the worker was told. Undefined as long as it was told nothing. */
   status?: number;
   /** What the API itself answered, if it was asked. A watch has no body here. */

@@ -40,6 +40,7 @@ function clustersOf(env: Env, overrides: WorkerOverrides) {
     hcloudPollMs: 100,
     kubeconfig: env.KUBECONFIG,
     ...(env.FLEETWRIGHT_SERVER_TOKEN && { serverToken: env.FLEETWRIGHT_SERVER_TOKEN }),
+    ...{ dataDir: env.FLEETWRIGHT_DATA_DIR, addressUrl: env.FLEETWRIGHT_ADDRESS_URL },
     ...overrides.cluster,
   };
   return openClusters({ clusters: [cluster], requestTimeoutMs: overrides.requestTimeoutMs ?? 3000 });

@@ -1,5 +1,6 @@
 import { test as base } from 'vitest';
 import { KubeApi, Resources } from '../../sandbox/index.ts';
+import type { Violation } from './observer.ts';
 import { resetCluster } from './reset.ts';
 import { createRig, type Rig } from './rig.ts';
 import { takeSpareWorker } from './spare-worker.ts';
@@ -67,12 +68,16 @@ export async function withRig(
   cleanup.add(() => stage.observer.checkOrphans());
   cleanup.add(() => rig.quiesce());
   errors.push(...(await cleanup.run()), ...rig.proxy.errors);
-  const broken = stage.observer.take().map(({ of, message }) => `  ${of}: ${message}`);
+  throwVerdict(stage.observer.take(), errors);
+}
+
+export function throwVerdict(violations: Violation[], errors: unknown[]) {
+  const broken = violations.map(({ of, message }) => `  ${of}: ${message}`);
   if (broken.length > 0) errors.unshift(new Error(`The observer saw a promise broken:\n${broken.join('\n')}`));
   if (errors.length > 0) throw errors.length === 1 ? errors[0] : new AggregateError(errors, errors.join('\n'));
 }
 
-function describeState({ machines, proxy, workerLog }: Rig) {
+export function describeState({ machines, proxy, workerLog }: Pick<Rig, 'machines' | 'proxy' | 'workerLog'>) {
   const warnings = workerLog.filter((line) => !line.startsWith('INFO'));
   return [
     'Machines:',

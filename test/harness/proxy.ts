@@ -5,13 +5,16 @@ import type { Socket } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createSecureContext } from 'node:tls';
+import type { Server } from '../../sandbox/hetzner/index.ts';
+import type { Interceptor } from '../../sandbox/k3s-server/exposure.ts';
 import { freePort, LOOPBACK } from '../../sandbox/programs/ports.ts';
 import { type Api, cannedReply, type Exchange, Fault, type Match, matches, type Rule } from './fault-rules.ts';
 import { assertLoopback } from './loopback.ts';
 
 export interface Upstreams {
   hetzner: string;
-  kube: { server: string; ca: string; tls: { cert: string; key: string } };
+  /** Left out where the servers' own listeners hand their requests to `interceptorFor`. */
+  kube?: { server: string; ca: string; tls: { cert: string; key: string } };
 }
 
 /** Sees every request before any fault does, and every reply of an API before the worker does. */
@@ -20,12 +23,15 @@ export interface Inspector {
   onReply?(exchange: Exchange): unknown;
 }
 
-interface Door {
+interface Route {
   api: Api;
-  port: number;
-  server: http.Server;
   upstream: string;
   agent: http.Agent;
+}
+
+interface Door extends Route {
+  port: number;
+  server: http.Server;
   /** By client port, because resetting a TLS connection takes the TCP socket beneath it. */
   sockets: Map<number | undefined, Socket>;
 }
@@ -41,15 +47,25 @@ export class FaultProxy {
   kubeServer = '';
   #faults: Fault[] = [];
   #doors: Door[] = [];
+  readonly #listenerAgent = new http.Agent({ keepAlive: true });
 
   static async start({ hetzner, kube }: Upstreams) {
     const proxy = new FaultProxy();
     const plain = await proxy.#open('hetzner', hetzner, http.createServer(), new http.Agent({ keepAlive: true }));
+    proxy.hetznerEndpoint = `http://${LOOPBACK}:${plain}/v1`;
+    if (!kube) return proxy;
     const agent = new https.Agent({ keepAlive: true, secureContext: createSecureContext({ ca: kube.ca }) });
     const secure = await proxy.#open('kube', kube.server, https.createServer(kube.tls), agent);
-    proxy.hetznerEndpoint = `http://${LOOPBACK}:${plain}/v1`;
     proxy.kubeServer = `https://${LOOPBACK}:${secure}`;
     return proxy;
+  }
+
+  /** Treats the requests that reach a server of a created cluster as it does those to its own port for Kubernetes. */
+  interceptorFor(server: Server): Interceptor {
+    return (request, response, { upstream, reset }) => {
+      const route: Route = { api: 'kube', upstream, agent: this.#listenerAgent };
+      this.#serve(route, request, response, { reset, server }).catch(() => response.destroy());
+    };
   }
 
   /** Of several rules that match a request, the oldest catches it. */
@@ -78,6 +94,7 @@ export class FaultProxy {
       shut(door);
       door.agent.destroy();
     }
+    this.#listenerAgent.destroy();
     this.liftAll();
   }
 
@@ -98,7 +115,10 @@ export class FaultProxy {
       door.sockets.set(remotePort, socket);
       socket.once('close', () => door.sockets.delete(remotePort));
     });
-    server.on('request', (request, response) => this.#serve(door, request, response).catch(() => response.destroy()));
+    server.on('request', (request, response) => {
+      const reset = () => void door.sockets.get(request.socket.remotePort)?.resetAndDestroy();
+      this.#serve(door, request, response, { reset }).catch(() => response.destroy());
+    });
     await once(server.listen(door.port, LOOPBACK), 'listening');
     this.#doors.push(door);
     return door.port;
@@ -111,20 +131,25 @@ export class FaultProxy {
     }
   }
 
-  async #serve(door: Door, request: http.IncomingMessage, response: http.ServerResponse) {
-    const { api } = door;
-    const url = new URL(request.url!, door.upstream);
+  async #serve(
+    route: Route,
+    request: http.IncomingMessage,
+    response: http.ServerResponse,
+    { reset, server }: { reset(): void; server?: Server },
+  ) {
+    const { api } = route;
+    const url = new URL(request.url!, route.upstream);
     const path = api === 'hetzner' ? url.pathname.replace(/^\/v1/, '') : url.pathname;
     const payload = await buffer(request);
     const method = request.method!;
     const exchange: Exchange = { api, method, path, query: url.searchParams, body: parse(payload), time: Date.now() };
     exchange.activity = JSON.parse((request.headers['x-activity'] as string) ?? 'null') ?? undefined;
+    if (server) exchange.server = server;
     this.log.push(exchange);
     for (const inspector of this.inspectors) await this.#call(() => inspector.onRequest?.(exchange));
 
     const fault = this.#faults.find((each) => each.catches(exchange));
     const effect = (exchange.fault = fault?.rule.effect);
-    const reset = () => void door.sockets.get(request.socket.remotePort)?.resetAndDestroy();
     if (effect === 'refuse') return void response.destroy();
     if (effect === 'reset') return reset();
     if (effect === 'hang') return fault!.lifted.then(reset);
@@ -136,7 +161,7 @@ export class FaultProxy {
 
     const hooks = typeof effect === 'object' && !('status' in effect) ? effect : {};
     await this.#call(() => hooks.before?.(exchange));
-    const reply = await forward(door, request, url, payload);
+    const reply = await forward(route, request, url, payload);
     const isWatch = /^(true|1)$/.test(url.searchParams.get('watch') ?? '');
     const content = isWatch ? undefined : await buffer(reply);
     exchange.reply = { status: reply.statusCode!, body: content && parse(content) };
@@ -168,7 +193,7 @@ function shut({ server, sockets }: Door) {
   for (const socket of sockets.values()) socket.destroy();
 }
 
-function forward({ upstream, agent }: Door, request: http.IncomingMessage, url: URL, payload: Buffer) {
+function forward({ upstream, agent }: Route, request: http.IncomingMessage, url: URL, payload: Buffer) {
   const headers: http.OutgoingHttpHeaders = { ...request.headers, 'content-length': `${payload.length}` };
   // Replies stay uncompressed, so that they can be recorded.
   for (const name of ['host', 'connection', 'transfer-encoding', 'accept-encoding']) delete headers[name];

@@ -1,5 +1,5 @@
 // The observer's rule `quorum`. It goes by etcd's own member list and processes, and so needs no API server.
-import type { Server } from '../../sandbox/hetzner/index.ts';
+import type { Cloud, Server } from '../../sandbox/hetzner/index.ts';
 import type { MemberReport } from '../../sandbox/index.ts';
 import type { Pod } from '../../sandbox/kube/objects.ts';
 import { readUserData } from '../../sandbox/machines/k3s-config.ts';
@@ -34,17 +34,21 @@ export class QuorumRule {
 
   /** What is wrong with this write. */
   async judge(exchange: Exchange): Promise<string[]> {
-    const initializes = this.#initializes(exchange)
-      ? [`${exchange.path} with cluster-init, in a cluster that exists`]
-      : [];
+    const isInit = ordersClusterInit(this.world.cloud, exchange);
+    const initializes = isInit ? [`${exchange.path} with cluster-init, in a cluster that exists`] : [];
+    return [...initializes, ...(await this.judgeDisruption(exchange))];
+  }
+
+  /** The same, where a `cluster-init` may be right. */
+  async judgeDisruption(exchange: Exchange): Promise<string[]> {
     const step = stepOf(exchange);
     const voters = step ? (await this.world.etcd!.members()).filter(({ isLearner }) => !isLearner) : [];
     const target = step && voters.find(step.isAimedAt);
-    if (!target) return initializes;
+    if (!target) return [];
     const objection = await this.#objection(step.action, target, voters);
     if (step.action === 'cordon') this.#cordoned.add(target.node);
     if (STOPS.includes(step.action) && target.isHealthy) this.#stoppedAlive.add(target.serverId);
-    return objection ? [...initializes, `${step.action} of ${target.node} ${objection}`] : initializes;
+    return objection ? [`${step.action} of ${target.node} ${objection}`] : [];
   }
 
   async #objection(action: string, target: MemberReport, voters: MemberReport[]) {
@@ -85,18 +89,18 @@ export class QuorumRule {
     const isLeaving = node?.metadata.annotations?.[REMOVE] === 'true' || !!node?.metadata.deletionTimestamp;
     return isUpgrading || isLeaving || (this.#cordoned.has(name) && !!node?.spec?.unschedulable);
   }
+}
 
-  #initializes({ api, method, path, body }: Exchange) {
-    const [matched, id] = /^\/servers(?:\/(\d+)\/actions\/rebuild)?$/.exec(path) ?? [];
-    if (api !== 'hetzner' || method !== 'POST' || !matched) return false;
-    // A rebuild without user data runs the old again.
-    const rebuilt: Server | undefined = this.world.cloud.servers.get(Number(id));
-    const userData = (body as { user_data?: string } | undefined)?.user_data ?? rebuilt?.userData ?? '';
-    try {
-      return !!(readUserData(userData).config as Record<string, unknown>)['cluster-init'];
-    } catch {
-      return userData.includes('cluster-init');
-    }
+export function ordersClusterInit(cloud: Cloud, { api, method, path, body }: Exchange) {
+  const [matched, id] = /^\/servers(?:\/(\d+)\/actions\/rebuild)?$/.exec(path) ?? [];
+  if (api !== 'hetzner' || method !== 'POST' || !matched) return false;
+  // A rebuild without user data runs the old again.
+  const rebuilt: Server | undefined = cloud.servers.get(Number(id));
+  const userData = (body as { user_data?: string } | undefined)?.user_data ?? rebuilt?.userData ?? '';
+  try {
+    return !!(readUserData(userData).config as Record<string, unknown>)['cluster-init'];
+  } catch {
+    return userData.includes('cluster-init');
   }
 }
 

@@ -1,5 +1,6 @@
 import { isReady, keyOf } from '../../sandbox/kube/objects.ts';
 import type { Manifest, Resources } from '../../sandbox/kube/resources.ts';
+import { until } from './until.ts';
 
 /** Whether an applied object has done what it is for: pods ready, a claim bound, a budget counted. */
 export async function isSettled(kube: Resources, manifest: Manifest) {
@@ -26,5 +27,13 @@ export async function isSettled(kube: Resources, manifest: Manifest) {
       return isReady(await kube.get('Pod', key));
     default:
       return true;
+  }
+}
+
+/** Applies manifests, and waits until their pods are ready and their claims bound. */
+export async function deploy(kube: Resources, manifests: Manifest[]) {
+  await kube.apply(manifests);
+  for (const manifest of manifests) {
+    await until(() => isSettled(kube, manifest), { what: `${manifest.kind} ${manifest.metadata.name} to settle` });
   }
 }

@@ -73,6 +73,7 @@ export async function setStage(plane: Plane, cleanup: Cleanup) {
       kubeconfig,
       hcloudToken,
       hcloudEndpoint: proxy.hetznerEndpoint,
+      addressUrl: hetzner.addressUrl,
       serverToken: embeddedEtcd && simulation.serverToken,
     })),
     FLEETWRIGHT_TASK_QUEUE: `test-${randomUUID()}`,
