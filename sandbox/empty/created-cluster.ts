@@ -21,7 +21,7 @@ export interface CreationOptions extends Pick<ControlPlaneOptions, 'tools' | 'di
   hcloudToken: string;
   /** Gets every request to a server's port 6443. For tests that watch them, or break them. */
   intercept?: ((server: Server) => Interceptor) | undefined;
-  onClusterInit(server: Server): void;
+  onClusterInit: (server: Server) => void;
 }
 
 /** A cluster that a server with `cluster-init` has made. */
