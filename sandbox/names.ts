@@ -4,5 +4,6 @@ export const CLUSTER = 'sandbox';
 export const CONTROL_PLANE_HOST = 'sandbox-control-plane';
 /** Of the one control-plane host, or with embedded etcd, of the load balancer. */
 export const JOIN_IP = '10.0.0.2';
+export const API_PORT = 6443;
 /** Only ever compared with what a machine's user data says. */
-export const JOIN_ADDRESS = `https://${JOIN_IP}:6443`;
+export const JOIN_ADDRESS = `https://${JOIN_IP}:${API_PORT}`;

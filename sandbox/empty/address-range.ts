@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { createServer } from 'node:net';
-import { API_PORT } from '../k3s-server/routing.ts';
+import { API_PORT } from '../names.ts';
 
 const ATTEMPTS = 50;
 

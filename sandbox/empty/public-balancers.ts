@@ -1,6 +1,7 @@
 import { connect } from 'node:net';
 import type { Cloud, LoadBalancer, Server } from '../hetzner/index.ts';
-import { API_PORT, forwardsApi, type Routing } from '../k3s-server/routing.ts';
+import { forwardsApi, type Routing } from '../k3s-server/routing.ts';
+import { API_PORT } from '../names.ts';
 import { LOOPBACK } from '../programs/ports.ts';
 import { openPublicPort, type PublicPort } from '../programs/public-port.ts';
 

@@ -6,11 +6,11 @@ import { text } from 'node:stream/consumers';
 import { createSecureContext } from 'node:tls';
 import type { Listed } from '../etcd/cluster.ts';
 import type { KubeAccess } from '../kube/api.ts';
+import { API_PORT } from '../names.ts';
 import type { KeyPair } from '../programs/control-plane.ts';
 import { LOOPBACK } from '../programs/ports.ts';
 import { openPublicPort } from '../programs/public-port.ts';
 import { authenticate, type Exposure, identityOf, noteSubject, openUpstream } from './exposure.ts';
-import { API_PORT } from './routing.ts';
 
 /** What one server's k3s answers with. */
 export interface Supervisor {

@@ -1,7 +1,6 @@
 import type { Cloud, LoadBalancer, Server } from '../hetzner/index.ts';
+import { API_PORT } from '../names.ts';
 import type { K3sServer } from './server.ts';
-
-export const API_PORT = 6443;
 
 /** Which k3s server gets a connection to port 6443. Private addresses are only compared, never dialled. */
 export class Routing {
