@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import { isReady, JOIN_ADDRESS } from '../dist/sandbox/index.js';
 import { controlPlane } from './control-plane.mjs';
+import { create } from './create.mjs';
 import { inWorld, scheduledAt, timed, until } from './world.mjs';
 
 const [BOOT, STABLE] = [30, 30];
@@ -214,4 +215,5 @@ export const scenarios = {
   notice,
   gate,
   'control-plane': controlPlane,
+  create,
 };

@@ -69,8 +69,8 @@ function memberCount(text: string): number {
 
 program.commandsGroup('Try it:');
 
-command('demo', 'Run the main job on a sandbox, narrated', () => import('./commands/demo.ts'), ['demo --keep'])
-  .option('--keep', 'leave the sandbox up afterwards, until interrupted')
+command('demo', "Show a cluster's life on a sandbox, narrated", () => import('./commands/demo.ts'), ['demo --keep'])
+  .option('--keep', 'leave the cluster and the sandbox up afterwards, until interrupted')
   .addOption(json());
 
 command('sandbox', 'Run a cluster to rehearse on, until interrupted', () => import('./commands/sandbox.ts'), [

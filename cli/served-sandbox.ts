@@ -7,6 +7,7 @@ import { parseSpecFile } from '../contract/spec/file.ts';
 import { shellWord } from '../sandbox/files.ts';
 import { type Sandbox, startSandbox, withoutRealSettings } from '../sandbox/index.ts';
 import { type Program, startProgram } from '../sandbox/programs/program.ts';
+import type { EmptySandbox } from '../sandbox/sandbox.ts';
 import { openConnection } from '../worker/clusters.ts';
 import { readSettings } from '../worker/settings.ts';
 import { adoptControlPlane } from './adoption/control-plane.ts';
@@ -15,8 +16,8 @@ import { onInterrupt } from './interrupt.ts';
 import { paint, say } from './output.ts';
 import { MAIN, RBAC_FILE } from './package-files.ts';
 
-export interface Served {
-  sandbox: Sandbox;
+export interface Served<Kind = Sandbox | EmptySandbox> {
+  sandbox: Kind;
   client: Fleetwright;
   /** For a child process: ours, with the sandbox's settings in place of any real ones. */
   env: NodeJS.ProcessEnv;
@@ -30,17 +31,28 @@ export interface ServedOptions {
   bootSeconds: number;
   /** How many etcd members. Left out, the control plane is one host that fleetwright does not manage. */
   controlPlane?: number;
+  /** An empty project, and no cluster. */
+  empty?: boolean;
 }
 
 /** Keeps it all up for as long as `work` takes. */
-export async function withSandbox<T>(options: ServedOptions, work: (served: Served) => Promise<T>): Promise<T> {
+export function withSandbox<T>(
+  options: ServedOptions & { empty: true },
+  work: (served: Served<EmptySandbox>) => Promise<T>,
+): Promise<T>;
+export function withSandbox<T>(options: ServedOptions, work: (served: Served) => Promise<T>): Promise<T>;
+export async function withSandbox<T>(options: ServedOptions, work: (served: Served<never>) => Promise<T>): Promise<T> {
   const interrupt = new AbortController();
   let isUp = false;
   // The sandbox's start cannot be cancelled, but its programs end with this process.
   onInterrupt(() => (isUp ? interrupt.abort() : process.exit(EXIT.interrupted)));
 
   const onInstall = (packages: string[]): void => say(`Installing ${packages.join(', ')} from conda-forge…`);
-  const started = await startSandbox({ ...options, rbacFile: RBAC_FILE, onInstall });
+  const started = await startSandbox(
+    options.empty
+      ? { ...options, empty: true, onInstall }
+      : { ...options, empty: false, rbacFile: RBAC_FILE, onInstall },
+  );
   // A shell that sources the settings may have named another task queue.
   const sandbox = { ...started, env: { ...started.env, FLEETWRIGHT_TASK_QUEUE: TASK_QUEUE } };
   const env = { ...withoutProxies(withoutRealSettings(process.env)), ...sandbox.env };
@@ -53,7 +65,7 @@ export async function withSandbox<T>(options: ServedOptions, work: (served: Serv
     if (options.controlPlane !== undefined) await adoptMembers(sandbox);
     await worker?.waitUntil(() => connected.hasWorker());
     isUp = true;
-    return await work({ sandbox, client, env, worker, interrupted: interrupt.signal });
+    return await work({ sandbox: sandbox as never, client, env, worker, interrupted: interrupt.signal });
   } finally {
     await client?.close();
     await worker?.kill();
@@ -62,7 +74,7 @@ export async function withSandbox<T>(options: ServedOptions, work: (served: Serv
 }
 
 /** With the sandbox's settings alone, so that none of this shell's can aim it at a real cluster. */
-async function adoptMembers({ env, spec }: Sandbox): Promise<void> {
+async function adoptMembers({ env, spec }: Served['sandbox']): Promise<void> {
   const { clusters, requestTimeoutMs } = readSettings(env);
   for (const settings of clusters) {
     const apis = openApis(openConnection(settings, requestTimeoutMs));
@@ -70,7 +82,7 @@ async function adoptMembers({ env, spec }: Sandbox): Promise<void> {
   }
 }
 
-function startWorker({ dir, workerKubeconfig }: Sandbox, env: NodeJS.ProcessEnv): Program {
+function startWorker({ dir, workerKubeconfig }: Served['sandbox'], env: NodeJS.ProcessEnv): Program {
   return startProgram({
     path: process.execPath,
     args: [MAIN, 'worker'],
@@ -88,7 +100,7 @@ export async function untilAborted(signal: AbortSignal): Promise<void> {
   if (!signal.aborted) await once(signal, 'abort');
 }
 
-export function invitation({ dir, temporal }: Sandbox, commands: string[]): string[] {
+export function invitation({ dir, temporal }: Served['sandbox'], commands: string[]): string[] {
   const env = join(dir, 'env');
   return [
     `${paint('bold', 'The sandbox is up.')} Ctrl-C ends it. Temporal's Web UI: ${temporal.uiUrl ?? 'off'}`,

@@ -4,7 +4,13 @@ import { stringify } from 'yaml';
 import type { ControlPlaneSpec } from './k3s-server/hosts.ts';
 import { CLUSTER, JOIN_ADDRESS } from './names.ts';
 
-/** A spec for the sandbox's cluster, with timeouts to suit machines that boot in seconds. */
+/** To suit machines that boot in seconds. */
+function timeoutsFor(bootSeconds: number): string {
+  const ready = Math.ceil(Math.max(60, bootSeconds * 2));
+  return `timeouts: { ready: ${ready}s, stable: 2s, drain: 2m, gate: 5m, resume: 1h, api: 30s }`;
+}
+
+/** A spec for the sandbox's cluster. */
 export function sandboxSpec(k3sVersion: string, bootSeconds: number, controlPlane?: ControlPlaneSpec): string {
   return `apiVersion: fleetwright/v1
 name: ${CLUSTER}
@@ -16,13 +22,24 @@ ${controlPlane ? stringify({ controlPlane }) : ''}pools:
     serverTypes: [cx33, cpx32] # in order of preference
     locations: [fsn1, nbg1]
     image: { name: ubuntu-24.04 }
-timeouts: { ready: ${Math.ceil(Math.max(60, bootSeconds * 2))}s, stable: 2s, drain: 2m, gate: 5m, resume: 1h, api: 30s }
+${timeoutsFor(bootSeconds)}
 `;
 }
 
 /** A spec for the cluster that an empty sandbox is to get. */
 export function emptySandboxSpec(k3sVersion: string, bootSeconds: number): string {
-  return sandboxSpec(k3sVersion, bootSeconds);
+  return `apiVersion: fleetwright/v1
+name: ${CLUSTER}
+k3s: { version: ${k3sVersion} }
+api: { allowedRanges: [127.0.0.1] }
+controlPlane: { count: 1, serverTypes: [cx23], locations: [fsn1, nbg1, hel1] }
+pools:
+  workers:
+    count: 2
+    serverTypes: [cx33, cpx32] # in order of preference
+    locations: [fsn1, nbg1]
+${timeoutsFor(bootSeconds)}
+`;
 }
 
 /** Writes `cluster.yaml`, and returns its path. */

@@ -8,12 +8,13 @@ const COMMANDS = {
   demo: ['dist/cli/main.js', 'demo'],
   test: ['node_modules/vitest/vitest.mjs', 'run'],
   bench: ['bench/main.mjs'],
+  live: ['live/main.mjs'],
 };
 
 process.chdir(join(import.meta.dirname, '..'));
 const [command, ...args] = process.argv.slice(2);
 if (!Object.hasOwn(COMMANDS, command)) {
-  console.error('Usage: node scripts/run.mjs demo|test|bench [arguments]');
+  console.error('Usage: node scripts/run.mjs demo|test|bench|live [arguments]');
   process.exit(2);
 }
 

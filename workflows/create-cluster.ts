@@ -2,7 +2,7 @@
 
 import { continueAsNew } from '@temporalio/workflow';
 import type { Input, ParsedInput } from '../contract/inputs.ts';
-import type { ConvergeReport, CreateClusterResult, DryRunResult } from '../contract/results.ts';
+import type { ConvergeReport, CreateClusterResult, DryRunResult, Resource } from '../contract/results.ts';
 import { Progress } from './runtime/progress.ts';
 import { runWorkflow } from './runtime/run-workflow.ts';
 import type { Run } from './runtime/run.ts';
@@ -21,12 +21,17 @@ export function createCluster(
     const convergeWith = (
       request: Partial<Pick<ParsedInput<'converge-cluster'>, 'spec' | 'releaseBrakes' | 'dryRun'>>,
     ): Promise<ConvergeReport> =>
-      converge.run(run, { cluster, dryRun, refreshImages: false, approve: false, releaseBrakes: false, ...request }, (next) =>
-        continueAsNew(input, next),
+      converge.run(
+        run,
+        { cluster, dryRun, refreshImages: false, approve: false, releaseBrakes: false, ...request },
+        (next) => continueAsNew(input, next),
       );
     const finish = async ({ controlPlane = [], pools, warnings }: ConvergeReport): Promise<CreateClusterResult> => {
       const { server } = await run.step('finishCreation', { spec }, 'Mark the cluster as created');
-      const created = progress.status.created.filter(({ kind }) => kind !== 'join-token');
+      const { deleted } = progress.status;
+      const isGone = ({ kind, name }: Resource): boolean =>
+        deleted.some((each) => each.kind === kind && each.name === name);
+      const created = progress.status.created.filter((each) => each.kind !== 'join-token' && !isGone(each));
       return {
         server,
         controlPlane,

@@ -23,12 +23,12 @@ export async function run({ keep = false, json }: JsonOption & { keep?: boolean 
 
   tell(OPENING);
   say(paint('dim', 'Starting the sandbox…'));
-  return withSandbox({ dir, worker: true, bootSeconds: 1 }, async (served) => {
+  return withSandbox({ dir, worker: true, bootSeconds: 1, empty: true }, async (served) => {
     const { sandbox, interrupted } = served;
     const stage = new Stage(served, { tell, showsResultsOn: json ? process.stderr : process.stdout });
     say(paint('dim', `Watch it in Temporal's Web UI: ${sandbox.temporal.uiUrl ?? 'off'}`));
     try {
-      await runDemo(stage);
+      await runDemo(stage, { keep });
     } catch (error) {
       if (interrupted.aborted)
         throw new CommandError('Interrupted', 'The demo has stopped.', { exitCode: EXIT.interrupted });
@@ -40,7 +40,13 @@ export async function run({ keep = false, json }: JsonOption & { keep?: boolean 
     const env = keep ? await writeEnvFile(sandbox) : undefined;
     if (json) printJson({ claims: stage.claims, env, ui: keep ? sandbox.temporal.uiUrl : undefined });
     if (keep) {
-      const commands = ['status', 'add-node workers', 'schedule set --every 30s', 'history'];
+      const commands = [
+        'kubeconfig > "$KUBECONFIG"',
+        'status',
+        'add-node workers',
+        'schedule set --every 30s',
+        'history',
+      ];
       tell(
         [
           '',

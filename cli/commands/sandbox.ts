@@ -16,7 +16,9 @@ export async function run(options: ServedOptions & JsonOption): Promise<number> 
     const env = await writeEnvFile(sandbox);
     const commands = [
       ...(worker ? [] : [`KUBECONFIG=${shellWord(sandbox.workerKubeconfig)} fleetwright worker &`]),
-      `fleetwright apply -f ${shellWord(spec)}`,
+      ...(options.empty
+        ? [`fleetwright create -f ${shellWord(spec)}`, 'fleetwright kubeconfig > "$KUBECONFIG"']
+        : [`fleetwright apply -f ${shellWord(spec)}`]),
     ];
     show(options, { dir, env, spec, ui: sandbox.temporal.uiUrl }, () => invitation(sandbox, commands));
     void worker?.exited.then(() => {

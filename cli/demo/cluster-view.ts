@@ -1,8 +1,33 @@
 // What the two APIs show. The demo asks them itself, and takes fleetwright's word for nothing.
 import { z } from 'zod';
-import { CONTROL_PLANE_HOST, isReady, type Sandbox } from '../../sandbox/index.ts';
+import type { Resources } from '../../sandbox/kube/resources.ts';
+import { isReady } from '../../sandbox/index.ts';
+import type { EmptySandbox } from '../../sandbox/sandbox.ts';
 
-const serverList = z.object({ servers: z.array(z.object({ id: z.number(), name: z.string(), status: z.string() })) });
+const named = z.array(z.object({ id: z.number(), name: z.string(), status: z.string().optional() }));
+const KINDS = ['servers', 'networks', 'firewalls', 'load_balancers', 'placement_groups', 'volumes'] as const;
+
+export async function listOf(
+  { hetzner, hcloudToken }: EmptySandbox,
+  kind: (typeof KINDS)[number],
+): Promise<z.output<typeof named>> {
+  const response = await fetch(`${hetzner.endpoint}/${kind}`, { headers: { authorization: `Bearer ${hcloudToken}` } });
+  return named.parse(z.looseObject({}).parse(await response.json())[kind]);
+}
+
+export async function isProjectEmpty(sandbox: EmptySandbox): Promise<boolean> {
+  return (await Promise.all(KINDS.map((kind) => listOf(sandbox, kind)))).flat().length === 0;
+}
+
+export function kubeOf({ clusters }: EmptySandbox): Resources {
+  const [cluster] = clusters.running();
+  if (!cluster) throw new Error('No cluster runs.');
+  return cluster.kube;
+}
+
+function isWorker(name: string): boolean {
+  return name.includes('-workers-');
+}
 
 export interface Host {
   id: number;
@@ -23,23 +48,23 @@ export interface ClusterView {
   readyPods: number;
 }
 
-export async function viewCluster({ kube, hetzner, hcloudToken }: Sandbox): Promise<ClusterView> {
-  const headers = { authorization: `Bearer ${hcloudToken}` };
-  const [reply, nodes, pods] = await Promise.all([
-    fetch(`${hetzner.endpoint}/servers`, { headers }).then((response) => response.json()),
+export async function viewCluster(sandbox: EmptySandbox): Promise<ClusterView> {
+  const kube = kubeOf(sandbox);
+  const [servers, nodes, pods] = await Promise.all([
+    listOf(sandbox, 'servers'),
     kube.list('Node'),
     kube.list('Pod', { namespace: 'default' }),
   ]);
   const serving = pods.filter((pod) => isReady(pod) && !pod.metadata.deletionTimestamp);
-  const hosts = serverList.parse(reply).servers.map(({ id, name, status }): Host => {
+  const hosts = servers.map(({ id, name, status }): Host => {
     const node = nodes.find(({ spec }) => spec?.providerID === `hcloud://${id}`);
     const own = serving.filter(({ spec }) => spec?.nodeName === name).map(({ metadata }) => metadata.uid ?? '');
     const cordoned = node?.spec?.unschedulable ?? false;
     return { id, name, running: status === 'running', ready: isReady(node), cordoned, pods: own.sort() };
   });
   return {
-    hosts: hosts.filter(({ name }) => name !== CONTROL_PLANE_HOST),
-    nodes: nodes.map(({ metadata }) => metadata.name).filter((name) => name !== CONTROL_PLANE_HOST),
+    hosts: hosts.filter(({ name }) => isWorker(name)),
+    nodes: nodes.map(({ metadata }) => metadata.name).filter(isWorker),
     readyPods: hosts.flatMap((host) => host.pods).length,
   };
 }

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Fleetwright } from '../../client/index.ts';
-import type { Sandbox } from '../../sandbox/index.ts';
+import type { EmptySandbox } from '../../sandbox/sandbox.ts';
 import { CommandError, EXIT } from '../errors.ts';
 import { paint } from '../output.ts';
 import { MAIN } from '../package-files.ts';
@@ -17,15 +17,15 @@ export interface Narration {
 }
 
 export class Stage {
-  readonly sandbox: Sandbox;
+  readonly sandbox: EmptySandbox;
   readonly client: Fleetwright;
   /** Those that have been verified. */
   readonly claims: string[] = [];
-  readonly #served: Served;
+  readonly #served: Served<EmptySandbox>;
   readonly #voice: Narration;
   #scenes = 0;
 
-  constructor(served: Served, voice: Narration) {
+  constructor(served: Served<EmptySandbox>, voice: Narration) {
     this.sandbox = served.sandbox;
     this.client = served.client;
     this.#served = served;

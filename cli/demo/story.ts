@@ -1,36 +1,58 @@
 // The demo's scenes, in order.
 import { isDeepStrictEqual } from 'node:util';
 import { writeSpecFile } from '../../sandbox/index.ts';
+import { CLUSTER } from '../../sandbox/names.ts';
 import { EXIT } from '../errors.ts';
 import { paint } from '../output.ts';
-import { busiest, hasReadyHosts, isGone, viewCluster } from './cluster-view.ts';
+import { busiest, hasReadyHosts, isGone, isProjectEmpty, kubeOf, listOf, viewCluster } from './cluster-view.ts';
 import type { Stage } from './stage.ts';
 import { REPLICAS, WEB } from './workload.ts';
 
 /** The audience waits this long for the roll to park. A healthy machine needs a quarter of it. */
 const READY = '15s';
 
-export async function runDemo(stage: Stage): Promise<void> {
-  for (const scene of [converge, deploy, roll, parkAndResume, heal, shrink]) await scene(stage);
+/** With `keep`, the cluster is not destroyed at the end. */
+export async function runDemo(stage: Stage, { keep }: { keep: boolean }): Promise<void> {
+  for (const scene of [create, deploy, grow, roll, parkAndResume, heal, shrink]) await scene(stage);
+  if (!keep) await destroy(stage);
   stage.scene('Who did what');
   await stage.fleetwright('history');
 }
 
-async function converge(stage: Stage): Promise<void> {
+async function create(stage: Stage): Promise<void> {
   const { sandbox } = stage;
-  stage.scene('A cluster converges from a spec file');
-  const spec = sandbox.spec.replace(/ready: \w+/, `ready: ${READY}`);
+  stage.scene('One file and one command make a cluster');
+  stage.claim('The Hetzner project is empty.', await isProjectEmpty(sandbox));
+  const spec = sandbox.spec.replace('count: 2', 'count: 1');
   await writeSpecFile({ dir: sandbox.dir, spec });
   stage.tell(paint('dim', spec.trimEnd()));
-  await stage.fleetwright('apply -f cluster.yaml --yes');
+  await stage.fleetwright('create -f cluster.yaml --yes');
+  stage.claim('Hetzner has a worker running, and it has a Ready Node.', hasReadyHosts(await viewCluster(sandbox), 1));
+  const servers = await listOf(sandbox, 'servers');
+  const [first, ...later] = sandbox.clusters.inits;
   stage.claim(
-    'Hetzner has two workers running, and each has a Ready Node.',
-    hasReadyHosts(await viewCluster(sandbox), 2),
+    'One server began the cluster. It had the keys in its user data, and is gone.',
+    later.length === 0 && servers.length === 2 && !servers.some(({ id }) => id === first?.serverId),
   );
 }
 
+async function grow(stage: Stage): Promise<void> {
+  stage.scene('A worker is added');
+  await stage.fleetwright('add-node workers');
+  stage.claim(
+    'Two workers are running, and each has a Ready Node.',
+    hasReadyHosts(await viewCluster(stage.sandbox), 2),
+  );
+}
+
+async function destroy(stage: Stage): Promise<void> {
+  stage.scene('The cluster is destroyed');
+  await stage.fleetwright(`destroy --confirm ${CLUSTER}`);
+  stage.claim('The Hetzner project is empty again.', await isProjectEmpty(stage.sandbox));
+}
+
 async function deploy(stage: Stage): Promise<void> {
-  const { kube } = stage.sandbox;
+  const kube = kubeOf(stage.sandbox);
   stage.scene('A Deployment with a disruption budget runs on it');
   await kube.apply(WEB);
   stage.claim(`The ${REPLICAS} pods of web are ready.`, await allPodsServe(stage));
@@ -65,9 +87,12 @@ async function roll(stage: Stage): Promise<void> {
 async function parkAndResume(stage: Stage): Promise<void> {
   const { sandbox, client } = stage;
   stage.scene('A replacement never goes Ready, so the roll parks');
+  const spec = sandbox.spec.replace(/ready: \w+/, `ready: ${READY}`);
+  await writeSpecFile({ dir: sandbox.dir, spec });
+  await stage.fleetwright('apply -f cluster.yaml --yes');
   const before = await viewCluster(sandbox);
   const old = busiest(before);
-  stage.tell(`The next machine is broken: it joins, and stays NotReady. The spec gives it ${READY}.`);
+  stage.tell(`The next machine is broken: it joins, and stays NotReady. The spec now gives it ${READY}.`);
   sandbox.machines.next('not-ready');
   await stage.fleetwright(`roll-worker ${old.name}`, EXIT.parked);
   const { hosts } = await viewCluster(sandbox);

@@ -1,6 +1,6 @@
 // The spec that `init --new` writes.
 
-export const STARTER_K3S = 'v1.35.0+k3s1';
+const STARTER_K3S = 'v1.35.4+k3s1';
 
 export function starterSpec(name: string, address: string): string {
   return `# \`fleetwright create -f FILE\` shows what this costs, and asks. \`fleetwright get spec -f FILE\` shows every default.
@@ -13,6 +13,7 @@ controlPlane:
   count: 3 # Outlasts the loss of one. 1 will do for a trial.
   serverTypes: [cx23, cpx22] # The second is for when the first is sold out.
   locations: [fsn1, nbg1, hel1]
+  spread: true # No two on one physical machine.
 pools:
   workers: { count: 2, serverTypes: [cx23, cpx22], locations: [fsn1, nbg1] }
 limits: # So that a slip of the finger buys or removes little.

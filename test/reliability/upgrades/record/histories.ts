@@ -20,7 +20,7 @@ export async function saveHistories(rig: Rig, name: string, workflowId: string, 
     const content = { workflowId, history: JSON.parse(historyToJSON(history), stripped) };
     save(`histories/${file}.json.gz`, content, [
       rig.env.HCLOUD_TOKEN,
-      rig.agentToken,
+      ...(rig.agentToken ? [rig.agentToken] : []),
       ...(rig.serverToken ? [passwordOf(rig.serverToken)] : []),
     ]);
 
