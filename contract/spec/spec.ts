@@ -87,10 +87,21 @@ const hasK3s = z.object({ k3s: z.object({}) });
 
 const hasHetzner = z.object({ hetzner: z.object({}) });
 
-function creationFaults({ api, addOns, etcdSnapshots, controlPlane, k3s }: z.output<typeof specFields>): SpecFault[] {
+function creationFaults({
+  api,
+  addOns,
+  etcdSnapshots,
+  controlPlane,
+  k3s,
+  hetzner,
+}: z.output<typeof specFields>): SpecFault[] {
   const faults: (SpecFault | false | undefined)[] = api
     ? [
         !controlPlane && { path: ['api'], message: 'a cluster that fleetwright creates needs controlPlane too' },
+        hetzner.firewalls.length > 4 && {
+          path: ['hetzner', 'firewalls'],
+          message: "with api, four at most: the fifth is the cluster's own",
+        },
         k3s.version === 'cluster' && { path: ['k3s', 'version'], message: `with api, ${releaseHelp}` },
         k3s.cloudProvider === 'none' && {
           path: ['k3s', 'cloudProvider'],

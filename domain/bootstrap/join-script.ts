@@ -79,9 +79,10 @@ function k3sSteps({ spec, pool, ipFamilies, token, clusterInit }: UserDataInput)
   ];
   const { namespace, name } = SERVER_TOKEN_SECRET;
   const secret = `${spec.k3s.server.replace(/\/$/, '')}/api/v1/namespaces/${namespace}/secrets/${name}`;
-  const start = isControlPlanePool(pool)
-    ? [...(clusterInit ? [] : [call('fetch_server_token', secret, token)]), 'start_k3s server']
-    : ['start_k3s'];
+  const asServer = clusterInit
+    ? ['start_k3s server', call('join_from_now_on', spec.k3s.server)]
+    : [call('fetch_server_token', secret, token), 'start_k3s server'];
+  const start = isControlPlanePool(pool) ? asServer : ['start_k3s'];
   return ['describe_host', ...(spec.k3s.privateInterface ? privateInterface : []), ...start];
 }
 

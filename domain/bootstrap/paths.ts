@@ -21,6 +21,8 @@ export const SERVER_PATHS = {
   ca: '/var/lib/fleetwright/ca.crt',
   tls: '/var/lib/rancher/k3s/server/tls',
   tokens: '/etc/rancher/k3s/tokens',
+  /** k3s takes this folder to mean that the server has a cluster. */
+  etcdLog: '/var/lib/rancher/k3s/server/db/etcd/member/wal',
 } as const;
 
 /** Refuses files that would replace one another, and volumes that would be mounted over a file. */

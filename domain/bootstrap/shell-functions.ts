@@ -190,9 +190,18 @@ fetch_server_token() {
 }
 `;
 
+// `join_from_now_on URL`. A server that is removed from etcd restarts without its data, and with `cluster-init` alone it
+// would then begin a second, empty cluster. `server` counts for more, and is ignored while there is data.
+const FIRST_SERVER = String.raw`
+join_from_now_on() {
+  retry 600 1 test -d ${SERVER_PATHS.etcdLog} || fail "k3s has not begun the cluster."
+  configure server "$1"
+}
+`;
+
 function definitionsFor(role: K3sRole): Map<string | undefined, string> {
   return new Map(
-    [GENERAL, NETWORK, LATE_INTERFACE, ROUTE, VOLUMES, OPERATOR, SERVER_TOKEN, k3sFunctions(role)]
+    [GENERAL, NETWORK, LATE_INTERFACE, ROUTE, VOLUMES, OPERATOR, SERVER_TOKEN, FIRST_SERVER, k3sFunctions(role)]
       .join('')
       .split(/^(?=\w+\(\) \{)/m)
       .map((text) => [/^\w*/.exec(text)?.[0], text.trim()]),

@@ -14,11 +14,9 @@ controlPlane:
   serverTypes: [cx23, cpx22] # The second is for when the first is sold out.
   locations: [fsn1, nbg1, hel1]
   spread: true # No two on one physical machine.
+  k3sConfig: { disable: [traefik] } # It would buy a public load balancer.
 pools:
   workers: { count: 2, serverTypes: [cx23, cpx22], locations: [fsn1, nbg1] }
-limits: # So that a slip of the finger buys or removes little.
-  hosts: 10
-  monthlyCost: 150
-  change: 3
+limits: { hosts: 10, monthlyCost: 150, change: 3 } # So that a typing error buys or removes little.
 `;
 }

@@ -46,6 +46,7 @@ export class K3sServer {
   #exposure: Exposure | undefined;
   #listener: Listener | undefined;
   #hasReconciled = false;
+  #hasHadData = false;
 
   constructor(machine: Machine, around: Surroundings, membership?: Membership) {
     this.#machine = machine;
@@ -113,7 +114,8 @@ export class K3sServer {
   }
 
   /** For a server without data. As in k3s, `server` counts for more than `cluster-init`. */
-  async #findCluster({ name, server, config }: NodeSettings): Promise<Membership> {
+  async #findCluster({ name, config, laterServer, ...settings }: NodeSettings): Promise<Membership> {
+    const server = (this.#hasHadData ? laterServer : undefined) ?? settings.server;
     const host = { node: name, address: this.#machine.server.privateNet[0]?.ip ?? '' };
     if (server === undefined) {
       if (!config['cluster-init']) throw new Error('with neither server nor cluster-init, k3s would run on SQLite');
@@ -138,6 +140,7 @@ export class K3sServer {
       this.#closeListener();
       this.#around.world.wake(this.#machine);
     });
+    this.#hasHadData = true;
     return (this.membership = membership);
   }
 

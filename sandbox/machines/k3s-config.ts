@@ -11,6 +11,7 @@ const VERSION = /INSTALL_K3S_VERSION=["'\\]*(v\d+\.\d+\.\d+[\w+-]*)/;
 const NODE_IP = /^configure node-ip "(.*)"$/m;
 const SERVER_ROLE = /^start_k3s '?server'?$/m;
 const TOKEN_SOURCE = /^fetch_server_token '([^']*)' '([^']*)'$/m;
+const LATER_SERVER = /^join_from_now_on '([^']*)'$/m;
 const SECRET_FLAG = /token$|^(datastore-endpoint|etcd-s3-(access|secret)-key|vpn-auth)$/;
 const MASK = '********';
 const TAINT = /^([^=:]+)(?:=([^:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)$/;
@@ -53,9 +54,11 @@ export interface K3sInstall {
   nodeIp?: string | undefined;
   /** The Secret from which a script reads the server token, and the bootstrap token that it does so with. */
   tokenSource?: { url: string; bearer: string } | undefined;
+  /** What a script adds as `server` once etcd has data. */
+  laterServer?: string | undefined;
 }
 
-export interface NodeSettings extends Pick<K3sInstall, 'role' | 'tokenSource'> {
+export interface NodeSettings extends Pick<K3sInstall, 'role' | 'tokenSource' | 'laterServer'> {
   config: Record<string, unknown>;
   name: string;
   version: string;
@@ -91,11 +94,15 @@ export function readUserData(userData: string): K3sInstall {
     config: parseYaml(file.content, CONFIG_FILE),
     nodeIp: NODE_IP.exec(scripts)?.[1],
     tokenSource: url === undefined ? undefined : { url, bearer },
+    laterServer: LATER_SERVER.exec(scripts)?.[1],
   };
 }
 
 /** Throws where k3s or its kubelet would refuse to start. */
-export function nodeSettings({ role, version, config, nodeIp, tokenSource }: K3sInstall, server: Server): NodeSettings {
+export function nodeSettings(
+  { role, version, config, nodeIp, tokenSource, laterServer }: K3sInstall,
+  server: Server,
+): NodeSettings {
   const parsed = configSchema.safeParse(config);
   if (!parsed.success) throw new Error(`${CONFIG_FILE} is not valid: ${z.prettifyError(parsed.error)}`);
   const { data } = parsed;
@@ -105,6 +112,7 @@ export function nodeSettings({ role, version, config, nodeIp, tokenSource }: K3s
   return {
     role,
     tokenSource,
+    laterServer,
     config: data,
     name: data['node-name'] ?? server.name,
     version,

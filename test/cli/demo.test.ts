@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { until } from '../harness/until.ts';
 import { descendantsOf, startAlone, survivorsOf } from './processes.ts';
 
-// .ci/check-package runs the demo to its end, twice.
+// .ci/check-package runs the demo to its end.
 test('an interrupted demo leaves no process and no file', async () => {
   const { dir, command } = await startAlone(['demo']);
   await until(() => command.stderr.includes("first server's API"), { timeoutMs: 90_000 });

@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { type EmptyProjectRig, test } from '../harness/empty-project.ts';
 import { expectWhole, keyFiles, MEMBERS, POOL, specFor } from './scenes.ts';
 
-const S3 = { FLEETWRIGHT_S3_ACCESS_KEY: 'access-key-of-the-test', FLEETWRIGHT_S3_SECRET_KEY: 'secret-key-of-the-test' };
+const s3Keys = { accessKey: 'access-key-of-the-test', secretKey: 'secret-key-of-the-test' };
 const etcdSnapshots = { s3: { endpoint: 's3.example.test', bucket: 'backups' } };
 const chart = {
   name: 'ingress',
@@ -24,7 +24,7 @@ async function everyHistory(rig: EmptyProjectRig) {
 }
 
 test('a spec becomes a cluster that has no keys in any user data, and that converge keeps true', async ({ rig }) => {
-  Object.assign(rig.env, S3);
+  await rig.addWorker({ cluster: { s3Keys } });
   const controlPlane = { ...MEMBERS, count: 3, spread: true };
   const spec = specFor(rig, { controlPlane, etcdSnapshots, addOns: { charts: [chart] } });
   const { cloud, proxy } = rig;
@@ -75,7 +75,7 @@ test('a spec becomes a cluster that has no keys in any user data, and that conve
   const pemLines = [keys.serverCa, keys.clientCa, keys.admin].map(({ key }) => key.split('\n')[1]);
   const recorded = (await everyHistory(rig)) + rig.workerLog.join();
   expect(recorded).toContain('charts.example.test');
-  for (const secret of [keys.serverToken, ...pemLines, ...Object.values(S3), rig.env.HCLOUD_TOKEN])
+  for (const secret of [keys.serverToken, ...pemLines, ...Object.values(s3Keys), rig.env.HCLOUD_TOKEN])
     expect(recorded).not.toContain(secret);
 
   const changes = () => proxy.writes().filter(({ path }) => !path.endsWith('accessreviews')).length;

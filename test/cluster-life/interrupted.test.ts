@@ -1,4 +1,5 @@
 import { renameSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { test } from '../harness/empty-project.ts';
 import { expectWhole, keyFiles, specFor, terminatedAtEachWrite } from './scenes.ts';
@@ -38,7 +39,13 @@ test('a creation that is terminated at each write, and then loses Temporal, begi
   });
   renameSync(`${file}.away`, file);
 
-  await rig.run('create-cluster', { spec });
+  // Once it is removed from etcd, the first server has the time to restart without its data.
+  const powerOff = rig.proxy.inject({ path: /poweroff$/, effect: 503 });
+  const last = await rig.start('create-cluster', { spec });
+  await powerOff.hit;
+  await sleep(7000);
+  powerOff.lift();
+  await last.result();
   await expectWhole(rig);
 
   rig.observer.expectDestruction('sandbox');

@@ -139,10 +139,18 @@ describe('the kubeconfig', () => {
     expect([serverOf(both), serverOf(both, 'staging')]).toEqual(['https://prod.example', 'https://staging.example']);
   });
 
+  test('may be missing or empty, for a worker that only creates clusters', () => {
+    for (const kubeconfig of [undefined, file('blank', '\n'), file('bare', { clusters: [] })])
+      expect(serverOf(kubeconfig)).toBeUndefined();
+  });
+
   test.each([
-    [undefined, undefined, 'There is no kubeconfig'],
     [both, 'prdo', 'no cluster for the context prdo'],
-    [file('contextless', { clusters: [] }), undefined, 'no current context'],
+    [
+      file('contextless', { clusters: [{ name: 'a', cluster: { server: 'https://a.example' } }] }),
+      undefined,
+      'no current context',
+    ],
     [file('damaged', 'users: [{token: s3cret\n]: :'), undefined, 'cannot be used'],
   ])('is refused (%#)', (kubeconfig, context, words) => {
     expect(() => serverOf(kubeconfig, context)).toThrow(refusal(words));

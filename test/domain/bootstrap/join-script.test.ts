@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { PATHS } from '../../../domain/bootstrap/paths.ts';
+import { PATHS, SERVER_PATHS } from '../../../domain/bootstrap/paths.ts';
 import { AWKWARD_TEXT, TOKEN, VARIETIES, VOLUME } from './inputs.ts';
 import { atFirst, PUBLIC_ROUTE, scratchHost, STAND_INS } from './scratch-host.ts';
 
@@ -221,4 +221,21 @@ test.each([
   ['echo {}', 'Cannot store the server token'],
 ])('a server whose fetch ends in `%s` does not start', (answer, why) => {
   expectNoJoin(serverHost(answer).run(), why);
+});
+
+describe('the first server', () => {
+  const pair = { certificate: 'certificate', key: 'key' };
+  const first = { ...VARIETIES['a control-plane host'], clusterInit: { serverCa: pair, clientCa: pair } };
+
+  test('is told to join only once etcd has data, so that it never begins a second cluster', () => {
+    const host = scratchHost(first, { files: { [`${SERVER_PATHS.etcdLog}/0.wal`]: '' } });
+    expect(host.run().status).toBe(0);
+    expect(parse(host.read(PATHS.k3sDropIn)).server).toMatch(/^https:/);
+  });
+
+  test('stays able to begin the cluster while it has none', () => {
+    const host = scratchHost(first);
+    expect(host.run()).toMatchObject({ status: 1, log: expect.stringContaining('has not begun') });
+    expect(parse(host.read(PATHS.k3sDropIn))).not.toHaveProperty('server');
+  });
 });
