@@ -4,12 +4,11 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parse, stringify } from 'yaml';
-import { CLAIMS, PODS } from '../dist/kubernetes/kinds.js';
+import { PODS, WORKLOADS } from '../dist/kubernetes/kinds.js';
 import { contentsOf, list } from './project.mjs';
 
 const WORKERS = 2;
 const SETTLE_MS = 10 * 60_000;
-const STATEFUL_SETS = { api: '/apis/apps/v1', plural: 'statefulsets', schema: CLAIMS.schema.catch(undefined) };
 
 export async function writeSpec(session, options) {
   const spec = parse((await session.json('init', '--new', '--cluster', 'live')).text);
@@ -21,8 +20,8 @@ export async function writeSpec(session, options) {
   await writeFile(join(session.dir, 'cluster.yaml'), stringify(spec));
 }
 
-async function eventually(session, check) {
-  for (const deadline = Date.now() + SETTLE_MS; ; await sleep(1000)) {
+async function eventually(session, check, withinMs = SETTLE_MS) {
+  for (const deadline = Date.now() + withinMs; ; await sleep(1000)) {
     try {
       return await check();
     } catch (error) {
@@ -78,7 +77,7 @@ async function deploy(session, options) {
     terminationGracePeriodSeconds: 1,
   };
   const kube = await session.kube();
-  await kube.create(STATEFUL_SETS, {
+  await kube.create(WORKLOADS.StatefulSet, {
     metadata: { namespace: 'default', name: 'store' },
     spec: {
       selector: { matchLabels: labels },
@@ -138,5 +137,6 @@ export const STEPS = [
 
 export async function destroy(session) {
   await session.json('destroy', '--confirm', 'live', '--data', 'discard');
-  assert.deepEqual(await contentsOf(), []);
+  // Hetzner lists a server's addresses for a moment longer.
+  await eventually({}, async () => assert.deepEqual(await contentsOf(), []), 60_000);
 }

@@ -29,6 +29,7 @@ import { OwnedLock } from '../locks/owned.ts';
 import { type Cluster, openCluster } from '../observe/identity.ts';
 import { observeLocks } from '../observe/locks.ts';
 import type { Context } from '../runtime/context.ts';
+import { blocked, DONE, type Probe, providerPolling } from '../runtime/waiting.ts';
 import { assertWorkerIsAllowed, makeChange } from './changes.ts';
 import { listProjectObjects, requireCredentials } from './infrastructure.ts';
 
@@ -77,21 +78,30 @@ export async function observeConfiguration(
   return { changes, own };
 }
 
-export async function configure(context: Context, { subject }: { subject: string }): Promise<null> {
+/** Hetzner makes a change some seconds after it has accepted it. Done once that shows, or the next plan would repeat it. */
+export async function configure(context: Context, { subject }: { subject: string }): Promise<Probe<null>> {
   const lock = await OwnedLock.of(context, 'pool', CONTROL_PLANE);
   const cluster = await openCluster(context);
   const { spec, identity, network } = cluster;
-  const [{ locks }, balancers] = await Promise.all([observeLocks(context), context.provider.loadBalancers.list()]);
-  const { changes, own } = await observeConfiguration(context, cluster, locks, balancers);
-  const creation = own.creation ?? requireCredentials(context, undefined).id;
-  const labels = infrastructureLabels(spec.name, {
-    creation,
-    stage: own.stage ?? 'created',
-    clusterUid: identity.clusterUid,
-  });
-  for (const change of changes.filter((each) => each.subject === subject))
-    await makeChange(context, { spec, networkId: network.id, labels, lock }, change);
-  return null;
+  const polling = providerPolling(context);
+  const made = new Set<string>();
+  return async () => {
+    const [{ locks }, balancers] = await Promise.all([observeLocks(context), context.provider.loadBalancers.list()]);
+    const { changes, own } = await observeConfiguration(context, cluster, locks, balancers);
+    const change = changes.find((each) => each.subject === subject);
+    if (!change) return DONE;
+    if (!made.has(change.reason)) {
+      const creation = own.creation ?? requireCredentials(context, undefined).id;
+      const labels = infrastructureLabels(spec.name, { ...identity, creation, stage: own.stage ?? 'created' });
+      await makeChange(context, { spec, networkId: network.id, labels, lock }, change);
+      made.add(change.reason);
+    }
+    return blocked(
+      'NotConverged',
+      `The change was sent, and ${change.reason}. Something else may have its name.`,
+      polling(),
+    );
+  };
 }
 
 /** For a spec that is about to be stored. */

@@ -11,6 +11,7 @@ import {
   JOINING_SERVERS_GROUP,
   JOINING_SERVERS_ROLE,
   SERVER_TOKEN_SECRET,
+  WORKER_NAMESPACE,
 } from '../../contract/stored/names.ts';
 import { balancerChanges } from '../../domain/cluster/configuration.ts';
 import { advertisedUrl } from '../../domain/cluster/kubeconfig.ts';
@@ -20,7 +21,7 @@ import { nodeFaults } from '../../domain/host/readiness.ts';
 import { lookUp } from '../../http/api-error.ts';
 import { untilNoConflict } from '../../http/conflict.ts';
 import { HELM_CHARTS } from '../../kubernetes/k3s-kinds.ts';
-import { JOBS, NODES, ROLE_BINDINGS, ROLES } from '../../kubernetes/kinds.ts';
+import { JOBS, NAMESPACES, NODES, ROLE_BINDINGS, ROLES } from '../../kubernetes/kinds.ts';
 import { vacateLock } from '../../state/store.ts';
 import type { Context } from '../runtime/context.ts';
 import { type Blocked, blocked, DONE, type Probe } from '../runtime/waiting.ts';
@@ -31,8 +32,14 @@ import { lostControlPlane } from './plan-creation.ts';
 
 const API_POLL_MS = 2000;
 
-/** As in rbac.yaml: the bootstrap token of a joining server may read the server token, and nothing else. */
-async function letServersJoin({ kube }: Context): Promise<void> {
+/**
+ * What rbac.yaml makes beside the worker's own rights: the namespace of hooks and upgrades, and the right of a joining
+ * server's bootstrap token to read the server token.
+ */
+async function installOwnObjects({ kube }: Context): Promise<void> {
+  const namespace = { name: WORKER_NAMESPACE };
+  if (!(await kube.get(NAMESPACES, namespace))) await kube.create(NAMESPACES, { metadata: namespace });
+
   const metadata = { namespace: HOME_NAMESPACE, name: JOINING_SERVERS_ROLE };
   const apiGroup = 'rbac.authorization.k8s.io';
   const rules = [
@@ -53,7 +60,7 @@ export async function awaitApi(context: Context, { spec: written }: CreationRequ
   const { spec, own, network } = await openCreation(context, written);
   const servers = (await provider.servers.list(spec.name)).filter(hasControlPlaneRole);
   if (servers.length === 0) throw lostControlPlane(spec.name);
-  const first = servers.find(({ labels }) => LABEL.clusterInit in labels);
+  const joining = servers.find((server) => LABEL.clusterInit in server.labels && isJoining(server));
   const waiting = (message: string): Blocked =>
     blocked('NodeNotReady', message, {
       pollMs: API_POLL_MS,
@@ -64,7 +71,7 @@ export async function awaitApi(context: Context, { spec: written }: CreationRequ
     const answer = await lookUp(kube.clusterUid());
     if (answer.is !== 'present') {
       const cause = answer.is === 'unknown' && deadline === 'passed' ? ` ${answer.problem.message}` : '';
-      return waiting(`The API of ${(first ?? servers[0])?.name} does not answer yet.${cause}`);
+      return waiting(`The API does not answer yet.${cause}`);
     }
     const clusterUid = answer.value;
     if (clusterUid !== (own.clusterUid ?? clusterUid))
@@ -72,24 +79,20 @@ export async function awaitApi(context: Context, { spec: written }: CreationRequ
         'WrongCluster',
         `The API that answers is not that of the cluster ${spec.name} which was begun.`,
       );
-    if (first && isJoining(first) && !(await kube.get(NODES, first))) return waiting(`${first.name} has no Node yet.`);
+    if (joining && !(await kube.get(NODES, { name: joining.name }))) return waiting(`${joining.name} has no Node yet.`);
     if (!(await kube.serves('helm.cattle.io'))) return waiting("k3s's Helm controller has not started yet.");
 
     await advanceStage(context, own, 'initialized', clusterUid);
     const target = { spec, networkId: network?.id ?? 0, labels: {}, lock: withoutLock(context) };
-    const changes = await addOnChanges(context, { ...target, clusterUid });
+    await installOwnObjects(context);
+    for (const change of await addOnChanges(context, { ...target, clusterUid }))
+      await makeChange(context, target, change);
+    if (!joining) return DONE;
     // It skips the readiness gate, as it cannot be given up for another. It is replaced before the run ends.
-    if (first && isJoining(first)) {
-      changes.push(...balancerChanges(spec, own.balancer, [first]).filter(({ is }) => is === 'add-target'));
-    }
-    await letServersJoin(context);
-    for (const change of changes) await makeChange(context, target, change);
-    if (first && isJoining(first))
-      await provider.servers.setLabels(first.id, {
-        ...first.labels,
-        [LABEL.clusterUid]: clusterUid,
-        [LABEL.state]: 'member',
-      });
+    for (const change of balancerChanges(spec, own.balancer, [joining]))
+      if (change.is === 'add-target') await makeChange(context, target, change);
+    const labels = { ...joining.labels, [LABEL.clusterUid]: clusterUid, [LABEL.state]: 'member' };
+    await provider.servers.setLabels(joining.id, labels);
     return DONE;
   };
 }

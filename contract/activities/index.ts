@@ -54,7 +54,6 @@ export interface Steps extends LegacySteps {
   liftOutdatedTaints: Activity<object>;
   storePause: Activity<{ paused: boolean }>;
   updateHost: Activity<OnHost>;
-  configure: Activity<Pick<StepOf<'configure'>, 'subject'>>;
   sweep: Activity<Pick<StepOf<'sweep'>, 'pool' | 'target'>>;
 
   observeHost: Activity<OnHost, NewHostObservation>;
@@ -131,6 +130,7 @@ export interface Waits extends LegacyWaits, Record<CompensationName, Activity<Co
   observeInterruptedHost: Activity<OnHost<{ cause: CompensationCause }>, InterruptedHost>;
   awaitServing: Activity<{ node: string; replacement: string }>;
 
+  configure: Activity<Pick<StepOf<'configure'>, 'subject'>>;
   createInfrastructure: Activity<CreationRequest>;
   startFirstServer: Activity<CreationRequest>;
   awaitApi: Activity<CreationRequest>;

@@ -52,6 +52,7 @@ test('a spec becomes a cluster that has no keys in any user data, and that conve
   ]);
   expect(new Set(servers('control-plane').map(({ location }) => location)).size).toBe(3);
 
+  expect(await kube.get('Namespace', 'fleetwright')).toBeDefined();
   const [[firewall], [balancer]] = [cloud.firewalls.all(), cloud.loadBalancers.all()];
   const expectAsSpecified = async () => {
     expect(firewall.rules).toMatchObject([
@@ -85,6 +86,8 @@ test('a spec becomes a cluster that has no keys in any user data, and that conve
   expect(again).toMatchObject({ created: [], warnings: [expect.stringContaining('pools.workers.count')] });
   expect(changes()).toBe(before);
 
+  // As at Hetzner, a change shows only after the next plan could have been made.
+  Object.assign(cloud.actions, { ms: 1500 });
   firewall.rules.push({ ...firewall.rules[0], port: '22' });
   balancer.publicInterface = true;
   balancer.targets.pop();

@@ -35,7 +35,8 @@ export type Outcome = { step: PlannedStep; failure?: undefined; part?: HostJob['
 function runInlineStep(run: Run, step: InlineStep, compensate: typeof compensateHost): Promise<unknown> {
   if (step.action === 'sweep')
     return run.step('sweep', { pool: step.pool, target: step.target }, `Sweep: ${step.reason}`);
-  if (step.action === 'configure') return run.step('configure', { subject: step.subject }, `Mend ${step.subject}`);
+  if (step.action === 'configure')
+    return run.wait('configure', { subject: step.subject }, run.timeouts.ready, `Mend ${step.subject}`);
   const { host } = step;
   if (step.action === 'update') return run.step('updateHost', { host }, `Update ${host} in place`);
   return compensate(run, host, 'closed-run');
