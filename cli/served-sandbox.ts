@@ -31,28 +31,32 @@ export interface ServedOptions {
   bootSeconds: number;
   /** How many etcd members. Left out, the control plane is one host that fleetwright does not manage. */
   controlPlane?: number;
-  /** An empty project, and no cluster. */
-  empty?: boolean;
+}
+
+function onInstall(packages: string[]): void {
+  say(`Installing ${packages.join(', ')} from conda-forge…`);
+}
+
+export function withCluster(options: ServedOptions): Promise<Sandbox> {
+  return startSandbox({ ...options, empty: false, rbacFile: RBAC_FILE, onInstall });
+}
+
+export function emptyProject(options: ServedOptions): Promise<EmptySandbox> {
+  return startSandbox({ ...options, empty: true, onInstall });
 }
 
 /** Keeps it all up for as long as `work` takes. */
-export function withSandbox<T>(
-  options: ServedOptions & { empty: true },
-  work: (served: Served<EmptySandbox>) => Promise<T>,
-): Promise<T>;
-export function withSandbox<T>(options: ServedOptions, work: (served: Served) => Promise<T>): Promise<T>;
-export async function withSandbox<T>(options: ServedOptions, work: (served: Served<never>) => Promise<T>): Promise<T> {
+export async function withSandbox<Kind extends Sandbox | EmptySandbox, T>(
+  start: (options: ServedOptions) => Promise<Kind>,
+  options: ServedOptions,
+  work: (served: Served<Kind>) => Promise<T>,
+): Promise<T> {
   const interrupt = new AbortController();
   let isUp = false;
   // The sandbox's start cannot be cancelled, but its programs end with this process.
   onInterrupt(() => (isUp ? interrupt.abort() : process.exit(EXIT.interrupted)));
 
-  const onInstall = (packages: string[]): void => say(`Installing ${packages.join(', ')} from conda-forge…`);
-  const started = await startSandbox(
-    options.empty
-      ? { ...options, empty: true, onInstall }
-      : { ...options, empty: false, rbacFile: RBAC_FILE, onInstall },
-  );
+  const started = await start(options);
   // A shell that sources the settings may have named another task queue.
   const sandbox = { ...started, env: { ...started.env, FLEETWRIGHT_TASK_QUEUE: TASK_QUEUE } };
   const env = { ...withoutProxies(withoutRealSettings(process.env)), ...sandbox.env };
@@ -65,7 +69,7 @@ export async function withSandbox<T>(options: ServedOptions, work: (served: Serv
     if (options.controlPlane !== undefined) await adoptMembers(sandbox);
     await worker?.waitUntil(() => connected.hasWorker());
     isUp = true;
-    return await work({ sandbox: sandbox as never, client, env, worker, interrupted: interrupt.signal });
+    return await work({ sandbox, client, env, worker, interrupted: interrupt.signal });
   } finally {
     await client?.close();
     await worker?.kill();

@@ -42,7 +42,6 @@ export function createCluster(
     };
 
     if (!carried) {
-      progress.enter('preflight');
       const { stage, wouldDo, cost } = await run.step('planCreation', { spec }, 'Check the spec and the project');
       if (dryRun) return { dryRun, wouldDo, cost, warnings: progress.status.warnings };
       if (stage === 'created') {

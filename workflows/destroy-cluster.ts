@@ -20,7 +20,6 @@ async function runbook(
   { data, dryRun }: ParsedInput<'destroy-cluster'>,
 ): Promise<DestroyClusterResult | DryRunResult> {
   const { progress } = run;
-  progress.enter('preflight');
   const planned = await run.step('planDestruction', { data }, "List what is the cluster's");
   if (dryRun) {
     const wouldDo = [
@@ -33,7 +32,11 @@ async function runbook(
   progress.enter('deleting');
   const { settleMs } = await run.step('stopRuns', {}, 'Delete its schedules, and end its runs');
   if (settleMs > 0) await sleep(settleMs, { summary: 'Wait until no write of those runs is in flight' });
-  const { clusterUid } = await run.step('markForDestruction', {}, 'Label what only its API knows to be its own');
+  const { clusterUid, going } = await run.step(
+    'markForDestruction',
+    { data },
+    'Label what only its API knows to be its own',
+  );
   const { retained, currency } = await run.wait(
     'destroy',
     { data, clusterUid },
@@ -41,9 +44,9 @@ async function runbook(
     'Delete, until nothing is left',
   );
 
-  // A delete whose reply was lost is in no note. What was planned is gone unless the last listing had it.
+  // A delete whose reply was lost is in no note. What was marked is gone unless the last listing had it.
   const key = ({ kind, name, id }: Resource): string => `${kind} ${id ?? name}`;
-  const gone = new Map([...planned.going, ...progress.status.deleted].map((each) => [key(each), each]));
+  const gone = new Map([...progress.status.deleted, ...going].map((each) => [key(each), each]));
   for (const each of retained) gone.delete(key(each));
   const deleted = [...gone.values()];
   progress.mergeNotes({ ...noNotes(), deleted, retained });

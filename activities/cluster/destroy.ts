@@ -1,5 +1,5 @@
 // Deletes a created cluster. It needs Hetzner alone, and asks the cluster's API only for what that knows better.
-import type { Destruction } from '../../contract/activities/cluster.ts';
+import type { Destruction, MarkedCluster } from '../../contract/activities/cluster.ts';
 import type { Waits } from '../../contract/activities/index.ts';
 import type { DataConsent } from '../../contract/activities/retire.ts';
 import { Failure } from '../../contract/failures.ts';
@@ -91,15 +91,16 @@ export async function planDestruction(context: Context, { data }: { data: DataCo
 }
 
 /** The stage comes last, and from then on no run makes anything for the cluster. */
-export async function markForDestruction(context: Context): Promise<{ clusterUid: string | undefined }> {
+export async function markForDestruction(context: Context, { data }: { data: DataConsent }): Promise<MarkedCluster> {
   const { provider, run } = context;
   const project = await readProject(context);
-  for (const { object, labels } of marksFor(run.cluster, project, await readInCluster(context, project)))
+  const inCluster = await readInCluster(context, project);
+  for (const { object, labels } of marksFor(run.cluster, project, inCluster))
     await ('kind' in object
       ? provider.infrastructure.setLabels(object, labels)
       : provider.volumes.setLabels(object.id, labels));
   await advanceStage(context, project.own, 'destroying');
-  return { clusterUid: project.own.clusterUid };
+  return { clusterUid: project.own.clusterUid, going: destructionOf(run.cluster, project, { data, inCluster }).going };
 }
 
 async function deleteOne(context: Context, resource: Deletable): Promise<void> {

@@ -17,7 +17,7 @@ import { balancerChanges } from '../../domain/cluster/configuration.ts';
 import { advertisedUrl } from '../../domain/cluster/kubeconfig.ts';
 import { controlPlaneNodes } from '../../domain/control-plane/members.ts';
 import { hasControlPlaneRole, isJoining } from '../../domain/host/hosts.ts';
-import { nodeFaults } from '../../domain/host/readiness.ts';
+import { nodeFaults, UNINITIALIZED } from '../../domain/host/readiness.ts';
 import { lookUp } from '../../http/api-error.ts';
 import { untilNoConflict } from '../../http/conflict.ts';
 import { HELM_CHARTS } from '../../kubernetes/k3s-kinds.ts';
@@ -111,11 +111,11 @@ export function awaitAddOns(context: Context, { which }: Waits['awaitAddOns']['a
       return blocked('NodeNotReady', `Chart ${name} is not installed yet.`, { watch, advice });
     }
     if (which === 'all') return DONE;
-    // Until the cloud controller has initialized the first Node, it would do so for no other.
+    // No other host is bought until the cloud controller has shown that it works.
     const nodes = controlPlaneNodes(await kube.nodes());
     const faults = nodes.map((node) => [
       ...nodeFaults(node),
-      ...(node.providerId ? [] : ['the cloud controller has not initialized it']),
+      ...(node.taints.some(({ key }) => key === UNINITIALIZED) ? ['the cloud controller has not initialized it'] : []),
     ]);
     if (faults.some((each) => each.length === 0)) return DONE;
     return blocked('NodeNotReady', `${nodes[0]?.name} is not ready: ${faults[0]?.join('; ')}.`, {

@@ -7,7 +7,7 @@ import { Stage } from '../demo/stage.ts';
 import { runDemo } from '../demo/story.ts';
 import { CommandError, EXIT } from '../errors.ts';
 import { type JsonOption, paint, print, printJson, say } from '../output.ts';
-import { invitation, untilAborted, withSandbox } from '../served-sandbox.ts';
+import { emptyProject, invitation, untilAborted, withSandbox } from '../served-sandbox.ts';
 import { span } from '../text/units.ts';
 
 const OPENING = `${paint('bold', 'fleetwright, on a sandbox')}
@@ -23,7 +23,7 @@ export async function run({ keep = false, json }: JsonOption & { keep?: boolean 
 
   tell(OPENING);
   say(paint('dim', 'Starting the sandbox…'));
-  return withSandbox({ dir, worker: true, bootSeconds: 1, empty: true }, async (served) => {
+  return withSandbox(emptyProject, { dir, worker: true, bootSeconds: 1 }, async (served) => {
     const { sandbox, interrupted } = served;
     const stage = new Stage(served, { tell, showsResultsOn: json ? process.stderr : process.stdout });
     say(paint('dim', `Watch it in Temporal's Web UI: ${sandbox.temporal.uiUrl ?? 'off'}`));

@@ -53,7 +53,7 @@ export function status(options: ClusterOptions & JsonOption): Promise<number> {
     if (gap) throw new CommandError(gap.type, gap.message);
     const { freezes = [], rollouts = {} } = report;
     const runs = open
-      .filter(({ type }) => type === 'converge-cluster' || type === 'upgrade-cluster')
+      .filter(({ type }) => ['converge-cluster', 'upgrade-cluster', 'create-cluster'].includes(type))
       .map(({ id }) => id);
     show(options, { cluster, freezes, rollouts, runs }, rolloutLines);
     return EXIT.success;

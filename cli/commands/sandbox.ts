@@ -5,13 +5,22 @@ import { shellWord } from '../../sandbox/files.ts';
 import { CLUSTER, writeEnvFile, writeSpecFile } from '../../sandbox/index.ts';
 import { EXIT, usageError } from '../errors.ts';
 import { type JsonOption, say, show, warn } from '../output.ts';
-import { invitation, type ServedOptions, untilAborted, withSandbox } from '../served-sandbox.ts';
+import {
+  emptyProject,
+  invitation,
+  type Served,
+  type ServedOptions,
+  untilAborted,
+  withCluster,
+  withSandbox,
+} from '../served-sandbox.ts';
 
-export async function run(options: ServedOptions & JsonOption): Promise<number> {
+export async function run(options: ServedOptions & JsonOption & { empty?: boolean }): Promise<number> {
   const dir = resolve(options.dir);
   await claim(dir);
   say('Starting Temporal, a Kubernetes control plane and the Hetzner simulator…');
-  await withSandbox({ ...options, dir }, async ({ sandbox, worker, interrupted }) => {
+  const start: (options: ServedOptions) => Promise<Served['sandbox']> = options.empty ? emptyProject : withCluster;
+  await withSandbox(start, { ...options, dir }, async ({ sandbox, worker, interrupted }) => {
     const spec = await writeSpecFile(sandbox);
     const env = await writeEnvFile(sandbox);
     const commands = [

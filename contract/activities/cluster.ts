@@ -26,3 +26,9 @@ export interface Destruction {
   retained: Retained[];
   currency: string | undefined;
 }
+
+export interface MarkedCluster {
+  clusterUid: string | undefined;
+  /** Its labels now say so. */
+  going: Resource[];
+}

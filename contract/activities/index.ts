@@ -3,7 +3,7 @@ import type { Freeze, Restriction } from '../results.ts';
 import type { Hook, HookStage } from '../spec/disruption.ts';
 import type { Timeouts } from '../spec/spec.ts';
 import type { ServiceState } from '../text/outcome.ts';
-import type { CreationPlan, CreationRequest, Destruction } from './cluster.ts';
+import type { CreationPlan, CreationRequest, Destruction, MarkedCluster } from './cluster.ts';
 import type { CompensationCause, CompensationName, CompensationRequest, InterruptedHost } from './compensate.ts';
 import type { AfterRemoval, HostVersions } from './control-plane.ts';
 import type { Batch, BatchEnd, Proposal, Proposed, RunFacts, SoakRequest, StepOf } from './converge.ts';
@@ -81,7 +81,7 @@ export interface Steps extends LegacySteps {
   planDestruction: Activity<{ data: DataConsent }, Destruction>;
   /** Gives how long a write of a run that it has ended may still be in flight. */
   stopRuns: Activity<object, { settleMs: number }>;
-  markForDestruction: Activity<object, { clusterUid: string | undefined }>;
+  markForDestruction: Activity<{ data: DataConsent }, MarkedCluster>;
 
   storeFreeze: Activity<RestrictionRequest & { pool: string | undefined }, Freeze[]>;
   storeHold: Activity<RestrictionRequest & { node: string }, Restriction | null>;

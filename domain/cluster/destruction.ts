@@ -99,17 +99,19 @@ export function marksFor(
 ): { object: ProjectObject | Volume; labels: Labels }[] {
   const { clusterUid = '' } = project.own;
   const { balancers, certificates } = madeByCloudController(cluster, project, inCluster?.serviceUids ?? []);
-  const ofDriver = inCluster ? volumesOf(project).filter(({ labels }) => LABEL.madeFor in labels) : [];
+  const ofDriver = volumesOf(project).filter(({ labels }) => LABEL.madeFor in labels);
+  const withPolicy = (volume: Volume): Labels => {
+    if (inCluster) return { ...volume.labels, [LABEL.reclaimPolicy]: reclaimPolicyOf(volume, inCluster) };
+    // A destroy that was given up before it began may have left a policy which has been changed since.
+    const isCurrent = (key: string): boolean => key !== LABEL.reclaimPolicy || project.own.stage === 'destroying';
+    return Object.fromEntries(Object.entries(volume.labels).filter(([key]) => isCurrent(key)));
+  };
   return [
     ...[...balancers, ...certificates].map((object) => ({
       object,
       labels: { ...object.labels, [LABEL.madeFor]: clusterUid },
     })),
-    ...ofDriver.flatMap((object) =>
-      inCluster
-        ? [{ object, labels: { ...object.labels, [LABEL.reclaimPolicy]: reclaimPolicyOf(object, inCluster) } }]
-        : [],
-    ),
+    ...ofDriver.map((object) => ({ object, labels: withPolicy(object) })),
   ].filter(({ object, labels }) => digest(object.labels) !== digest(labels));
 }
 

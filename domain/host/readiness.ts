@@ -10,7 +10,7 @@ import { portsOverlap } from '../scheduling/node-filters.ts';
 import { NOT_READY_TAINT } from '../scheduling/snapshot.ts';
 import { permanentTaintsOf, startupTaintsOf } from './taints.ts';
 
-const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';
+export const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';
 
 export interface ReadinessFacts {
   node: Node;

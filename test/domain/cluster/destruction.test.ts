@@ -112,3 +112,10 @@ test('after the marks, the labels alone say what the API said', () => {
   expect(destructionOf('prod', contents, { data: 'discard', inCluster: undefined })).toEqual(told);
   expect(marksFor('prod', contents, inCluster)).toEqual([]);
 });
+
+test('a policy that an abandoned destroy left is not believed', () => {
+  const stale = volume({ labels: { 'fleetwright/made-for': 'uid', 'fleetwright/reclaim-policy': 'Delete' } });
+  expect(marksFor('prod', project({ volumes: [stale] }), undefined).map(({ labels }) => labels)).toEqual([
+    volume({}).labels,
+  ]);
+});
