@@ -1,5 +1,5 @@
 // From an empty project to three members and 100 workers, with k3s's own timings.
-import { CLUSTER, K3S_TIMING } from '../dist/sandbox/index.js';
+import { K3S_TIMING } from '../dist/sandbox/index.js';
 import { inWorld, until } from './world.mjs';
 
 const [BOOT, STABLE, MEMBERS, WORKERS] = [30, 30, 3, 100];

@@ -63,10 +63,10 @@ export class CredentialStore {
     return existsSync(join(this.#dir, cluster, `in-use-${id}`));
   }
 
-  /** A snapshot of etcd is of no use without its token, so the file is only renamed. Gives its new path. */
+  /** A snapshot of etcd is of no use without its token, so the file is only renamed. Gives its new name. */
   async retire(cluster: string, { id }: Credentials): Promise<string> {
-    const path = join(this.#dir, cluster, `destroyed-${id}.json`);
-    await rename(this.pathOf(cluster), path);
-    return path;
+    const name = join(cluster, `destroyed-${id}.json`);
+    await rename(this.pathOf(cluster), join(this.#dir, name));
+    return join('clusters', name);
   }
 }

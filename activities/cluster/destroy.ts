@@ -126,7 +126,7 @@ async function retireCredentials(context: Context, own: Infrastructure): Promise
   const credentials = store?.read(cluster);
   if (!store || !credentials || credentials.id !== own.creation) return;
   context.warn(
-    `The cluster's keys are now in ${await store.retire(cluster, credentials)}. Only a restore of its snapshots needs them.`,
+    `The cluster's keys are kept as ${await store.retire(cluster, credentials)} in the worker's data folder. Only a restore of its snapshots needs them.`,
   );
 }
 
