@@ -93,7 +93,7 @@ function deletedLine(resource: Resource): string {
 }
 
 function isDestruction(result: AnyResult): result is DestroyClusterResult {
-  return 'deleted' in result && 'retained' in result && !('outcome' in result);
+  return 'deleted' in result && 'retained' in result && !('outcome' in result) && !('removed' in result);
 }
 
 function destructionLine({ deleted }: DestroyClusterResult): string {
