@@ -9,6 +9,7 @@ import { usageError } from './errors.ts';
 export interface Access extends Apis {
   /** Known only if a clusters file gives it. */
   name: string | undefined;
+  serverToken: string | undefined;
 }
 
 /** `wanted` chooses among the clusters of `FLEETWRIGHT_CLUSTERS`. */
@@ -27,7 +28,7 @@ export function openAccess(wanted = process.env.FLEETWRIGHT_CLUSTER || undefined
   const created = base.kube.transport.server ? [] : (base.creation?.store.clusters() ?? []);
   const name = settings.name ?? wanted ?? (created.length === 1 ? created[0] : undefined);
   const connection = name ? openClusters({ clusters: [settings], requestTimeoutMs }).connect(name) : base;
-  return { name: settings.name, ...openApis(connection) };
+  return { name: settings.name, serverToken: connection.serverToken, ...openApis(connection) };
 }
 
 export async function discover({ provider, kube, store }: Apis): Promise<Discovery> {

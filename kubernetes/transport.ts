@@ -91,7 +91,7 @@ export class KubeTransport {
     const baseURL = (await this.#endpoints?.current()) ?? this.server;
     if (baseURL === undefined) {
       const advice =
-        'Set KUBECONFIG for the worker, or FLEETWRIGHT_DATA_DIR to the folder of a cluster that it has created.';
+        'For a new cluster, run `fleetwright create -f FILE`. Otherwise give the worker KUBECONFIG, or the FLEETWRIGHT_DATA_DIR that it was created with.';
       throw new Failure(
         'WrongCluster',
         'The worker has no kubeconfig, and no credentials of a created cluster of that name.',

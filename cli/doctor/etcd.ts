@@ -2,15 +2,13 @@
 import { counted } from '../../contract/text/words.ts';
 import { hasVerdict } from '../../http/api-error.ts';
 import { etcdMembers } from '../../kubernetes/k3s.ts';
-import { readSettings } from '../../worker/settings.ts';
 import type { Access } from '../access.ts';
 import { failed, type Finding, ok } from './finding.ts';
 
 const TOKEN_FIX =
   "Set FLEETWRIGHT_SERVER_TOKEN, or serverTokenFile in the clusters file, here and for the worker. It is in a server's /var/lib/rancher/k3s/server/token.";
 
-export async function checkServerToken({ name, kube }: Access): Promise<Finding> {
-  const token = readSettings(process.env).clusters.find((cluster) => cluster.name === name)?.serverToken;
+export async function checkServerToken({ serverToken: token, kube }: Access): Promise<Finding> {
   if (!token) return failed('etcd', 'The spec has controlPlane, and there is no server token.', TOKEN_FIX);
   try {
     const members = await etcdMembers(kube, token);

@@ -79,6 +79,7 @@ test('a spec becomes a cluster that has no keys in any user data, and that conve
   for (const secret of [keys.serverToken, ...pemLines, ...Object.values(s3Keys), rig.env.HCLOUD_TOKEN])
     expect(recorded).not.toContain(secret);
 
+  expect(await rig.cli(['doctor'])).toMatchObject({ code: 0, stdout: expect.stringContaining('lists 3 etcd members') });
   const changes = () => proxy.writes().filter(({ path }) => !path.endsWith('accessreviews')).length;
   const before = changes();
   expect(await rig.converge(spec, { dryRun: true })).toMatchObject({ status: 'Ready', plan: [] });
