@@ -29,7 +29,8 @@ export async function sandboxEnvironment(endpoints: Endpoints): Promise<Record<s
     HCLOUD_TOKEN: endpoints.hcloudToken,
     FLEETWRIGHT_TOOLS: endpoints.tools,
     FLEETWRIGHT_ADDRESS_URL: endpoints.addressUrl,
-    ...(endpoints.dataDir && { FLEETWRIGHT_DATA_DIR: endpoints.dataDir }),
+    // The user's own folder may have the keys of a real cluster of the same name.
+    FLEETWRIGHT_DATA_DIR: endpoints.dataDir ?? join(endpoints.dir, 'worker-data'),
     ...(endpoints.serverToken && { FLEETWRIGHT_SERVER_TOKEN: endpoints.serverToken }),
   };
 }

@@ -2,6 +2,7 @@
 import { FAILURE_TYPES, type FailureType } from '../../contract/failures.ts';
 import type { ConvergeReport } from '../../contract/results.ts';
 import type { Status } from '../../contract/status.ts';
+import { specFor } from '../cluster-life/scenes.ts';
 import {
   deployment,
   emptyPool,
@@ -255,6 +256,14 @@ const scenarios: Record<Exclude<FailureType, typeof ON_ETCD>, (rig: Rig) => Prom
     rig.machines.repair();
     await succeeds(rig, advice, 'upgrade');
     expect((await rig.kube.get('Node', host.name))!.status!.nodeInfo!.kubeletVersion).toBe(rig.k3sVersion);
+  },
+
+  async AlreadyExists(rig) {
+    const named = (name: string) => ({ cluster: name, spec: specFor(rig, { name }), dryRun: true });
+    expect(await adviceOn(rig, 'AlreadyExists', 'create-cluster', named('sandbox'))).toMatch(/^Choose another name/);
+    expect(await rig.run('create-cluster', named('other'))).toMatchObject({
+      wouldDo: expect.arrayContaining(['make network other']),
+    });
   },
 
   async LimitExceeded(rig) {

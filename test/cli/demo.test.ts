@@ -6,7 +6,7 @@ import { descendantsOf, startAlone, survivorsOf } from './processes.ts';
 // .ci/check-package runs the demo to its end.
 test('an interrupted demo leaves no process and no file', async () => {
   const { dir, command } = await startAlone(['demo']);
-  await until(() => command.stderr.includes("first server's API"), { timeoutMs: 90_000 });
+  await until(() => command.stderr.includes('installing the add-ons'), { timeoutMs: 90_000 });
   const started = descendantsOf('demo');
   expect(started.some(({ args }) => args.includes('kube-apiserver'))).toBe(true);
 

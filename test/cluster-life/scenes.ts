@@ -10,7 +10,7 @@ import type { Run } from '../harness/runs.ts';
 export const POOL = { count: 1, serverTypes: ['cx33'], locations: ['fsn1'] };
 export const MEMBERS = { count: 1, serverTypes: ['cx23'], locations: ['fsn1', 'nbg1', 'hel1'] };
 
-export function specFor({ k3sVersion }: EmptyProjectRig, more: object = {}) {
+export function specFor({ k3sVersion }: { k3sVersion: string }, more: object = {}) {
   return {
     apiVersion: 'fleetwright/v1',
     name: 'sandbox',

@@ -10,6 +10,7 @@ for (const name of Object.keys(process.env)) {
 // Left unset, each of these has a default that is real.
 Object.assign(process.env, {
   FLEETWRIGHT_ADDRESS_URL: 'http://127.0.0.1:0/address',
+  FLEETWRIGHT_DATA_DIR: devNull,
   HCLOUD_ENDPOINT: 'http://127.0.0.1:0/v1',
   KUBECONFIG: devNull,
   TEMPORAL_ADDRESS: '127.0.0.1:0',
