@@ -8,6 +8,8 @@ import { hetznerK3s, shortenTimeouts } from './adopt-layouts.ts';
 
 /** The rig stands in for these, and they have tests of their own. Here only their options are checked. */
 const STOOD_IN_FOR = ['demo', 'sandbox', 'worker'];
+/** These need an empty project, on which test/cluster-life runs them. Here too only their options are checked. */
+const isCreating = ([name, ...args]: string[]) => name === 'create' || args.includes('--new');
 /** They would ask on a terminal. */
 const ASKING = ['adopt', 'apply', 'unlock'];
 
@@ -33,12 +35,12 @@ async function runAll(rig: Rig, commands: string[][]) {
     const [name] = words;
     // Absolute paths are moved into the scratch folder.
     const args = words.map((word) => (word === 'NODE' ? rig.servers()[0].name : word.replace(/^\//, `${rig.dir}/`)));
-    if (STOOD_IN_FOR.includes(name) || words.includes('ID')) await expectKnownOptions(rig, words);
+    if (STOOD_IN_FOR.includes(name) || isCreating(words) || words.includes('ID')) await expectKnownOptions(rig, words);
     else {
       const { code, stdout, stderr } = await rig.cli(ASKING.includes(name) ? [...args, '--yes'] : args);
       expect(code, `fleetwright ${words.join(' ')}\n${stderr}${stdout}`).toBe(0);
     }
-    if (name === 'init') await shortenTimeouts(rig);
+    if (name === 'init' && !isCreating(words)) await shortenTimeouts(rig);
     if (name === 'sandbox') {
       const dir = join(rig.dir, words[words.indexOf('--dir') + 1]);
       await mkdir(dir, { recursive: true });
