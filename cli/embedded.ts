@@ -41,6 +41,14 @@ export async function withWorker<T>(work: (client: Fleetwright, worker: WorkerKi
   }
 }
 
+export async function isRunOpen(client: Fleetwright, id: string): Promise<boolean> {
+  const described = await client
+    .run(id)
+    .describe()
+    .catch(() => undefined);
+  return described?.isOpen ?? false;
+}
+
 /** An embedded worker ends with the command, and a run left open would go on by surprise with the next one. */
 export async function endingWith(
   worker: WorkerKind,

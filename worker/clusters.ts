@@ -3,12 +3,11 @@
 import { KubeConfig } from '@kubernetes/client-node';
 import type { Clusters, Connection, Creation } from '../activities/runtime/context.ts';
 import { Failure } from '../contract/failures.ts';
-import { CONTROL_PLANE } from '../contract/names.ts';
 import type { Credentials } from '../contract/stored/credentials.ts';
-import { LABEL } from '../contract/stored/labels.ts';
 import { didYouMean } from '../contract/text/near-match.ts';
 import type { WorkerSecrets } from '../domain/cluster/add-ons.ts';
 import { apiAddresses, apiUrl, kubeconfigOf } from '../domain/cluster/kubeconfig.ts';
+import { controlPlaneSelector } from '../domain/host/hosts.ts';
 import { Endpoints } from '../kubernetes/endpoints.ts';
 import { KubeConnection } from '../kubernetes/kube.ts';
 import { HetznerConnection } from '../providers/hetzner/hetzner.ts';
@@ -62,9 +61,7 @@ function connectionToCreated(base: Connection, creation: Creation, name: string,
   const config = new KubeConfig();
   config.loadFromString(JSON.stringify(kubeconfigOf(name, apiUrl(name), credentials)));
   const endpoints = new Endpoints(async () => {
-    const servers = await base.provider
-      .open()
-      .servers.withLabels({ [LABEL.cluster]: name, [LABEL.role]: CONTROL_PLANE });
+    const servers = await base.provider.open().servers.withLabels(controlPlaneSelector(name));
     return apiAddresses(servers).map(apiUrl);
   });
   return {

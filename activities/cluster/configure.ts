@@ -106,20 +106,20 @@ export async function configure(context: Context, { subject }: { subject: string
 
 /** For a spec that is about to be stored. */
 export async function assertConfigurable(context: Context, { spec, stored, identity }: Cluster): Promise<void> {
-  const before = stored && specOf(stored.record).api;
+  const storedSpec = stored && specOf(stored.record);
+  const before = storedSpec?.api;
   const refuse = (message: string, advice?: string): never => {
     throw new Failure('InvalidSpec', `${message} The spec was not stored.`, advice);
   };
   if (before && !spec.api)
     refuse('fleetwright has created this cluster, and without `api` its hosts would lose their firewall.');
   if (!spec.api) return;
-  const all = await listProjectObjects(context);
-  if (!before && infrastructureOf(spec.name, all).clusterUid !== identity.clusterUid)
+  if (!before && infrastructureOf(spec.name, await listProjectObjects(context)).clusterUid !== identity.clusterUid)
     refuse(
       '`api` is only for a cluster that fleetwright has created.',
       'Take it out, or make a new cluster with `fleetwright create -f FILE`.',
     );
-  if (stored && before && digest(ownNames(specOf(stored.record))) !== digest(ownNames(spec)))
+  if (before && digest(ownNames(storedSpec)) !== digest(ownNames(spec)))
     refuse('The load balancer of a created cluster keeps its name.');
   const { creation } = context.connection;
   if (!creation?.credentials) return;

@@ -2,7 +2,6 @@
 import type { CreationRequest } from '../../contract/activities/cluster.ts';
 import type { Waits } from '../../contract/activities/index.ts';
 import { Failure } from '../../contract/failures.ts';
-import { CONTROL_PLANE } from '../../contract/names.ts';
 import { CLOUD_CONTROLLER_CHART } from '../../contract/spec/created.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import type { Holder } from '../../contract/stored/lock.ts';
@@ -16,7 +15,7 @@ import {
 import { balancerChanges } from '../../domain/cluster/configuration.ts';
 import { advertisedUrl } from '../../domain/cluster/kubeconfig.ts';
 import { controlPlaneNodes } from '../../domain/control-plane/members.ts';
-import { hasControlPlaneRole, isJoining } from '../../domain/host/hosts.ts';
+import { controlPlaneSelector, hasControlPlaneRole, isJoining } from '../../domain/host/hosts.ts';
 import { nodeFaults, UNINITIALIZED } from '../../domain/host/readiness.ts';
 import { lookUp } from '../../http/api-error.ts';
 import { untilNoConflict } from '../../http/conflict.ts';
@@ -150,10 +149,7 @@ export async function finishCreation(
   { spec: written }: CreationRequest,
 ): Promise<{ server: string }> {
   const { spec, own } = await openCreation(context, written);
-  const servers = await context.provider.servers.withLabels({
-    [LABEL.cluster]: spec.name,
-    [LABEL.role]: CONTROL_PLANE,
-  });
+  const servers = await context.provider.servers.withLabels(controlPlaneSelector(spec.name));
   const first = servers.find(({ labels }) => LABEL.clusterInit in labels);
   if (first)
     throw new Failure(

@@ -6,7 +6,7 @@ import { LABEL } from '../../contract/stored/labels.ts';
 import { isHostNameOf } from '../../contract/stored/names.ts';
 import { controlPlaneNodes, type HostRef, isNamedAfter, membersOf } from '../../domain/control-plane/members.ts';
 import type { Quorum } from '../../domain/control-plane/quorum.ts';
-import { hasControlPlaneRole, type Host, type Identity } from '../../domain/host/hosts.ts';
+import { controlPlaneSelector, hasControlPlaneRole, type Host, type Identity } from '../../domain/host/hosts.ts';
 import type { Server } from '../../domain/objects/cloud.ts';
 import type { EtcdMember, Node } from '../../domain/objects/kubernetes.ts';
 import type { ControlPlaneFacts, EtcdLookup, HostLock } from '../../domain/plan/types.ts';
@@ -95,7 +95,7 @@ export async function observeControlPlane(
 }
 
 export function controlPlaneServers({ provider }: Context, { cluster, clusterUid }: Identity): Promise<Server[]> {
-  const labels = { [LABEL.cluster]: cluster, [LABEL.clusterUid]: clusterUid, [LABEL.role]: CONTROL_PLANE };
+  const labels = { ...controlPlaneSelector(cluster), [LABEL.clusterUid]: clusterUid };
   return provider.servers.withLabels(labels);
 }
 

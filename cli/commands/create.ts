@@ -1,5 +1,5 @@
 import { confirm } from '../confirm.ts';
-import { endingWith, withWorker } from '../embedded.ts';
+import { endingWith, isRunOpen, withWorker } from '../embedded.ts';
 import { EXIT } from '../errors.ts';
 import { follow } from '../follow.ts';
 import { finish, startAndFinish } from '../launch.ts';
@@ -20,14 +20,7 @@ export async function run(options: CreateOptions): Promise<number> {
   const id = `create-cluster-${spec.name}`;
 
   return withWorker(async (client, worker) => {
-    const isOpen =
-      !options.dryRun &&
-      (
-        await client
-          .run(id)
-          .describe()
-          .catch(() => undefined)
-      )?.isOpen;
+    const isOpen = !options.dryRun && (await isRunOpen(client, id));
     if (isOpen) say(`Following ${id}, which is still at work with the spec that it was started with.`);
     else {
       const plan = await follow(client, await client.start('create-cluster', { ...input, dryRun: true }), {

@@ -1,6 +1,6 @@
 import type { DataConsent } from '../../contract/activities/retire.ts';
 import { clusterName, type ClusterOptions, namedCluster } from '../cluster-name.ts';
-import { endingWith, withWorker } from '../embedded.ts';
+import { endingWith, isRunOpen, withWorker } from '../embedded.ts';
 import { CommandError, EXIT, usageError } from '../errors.ts';
 import { follow } from '../follow.ts';
 import { finish, startAndFinish } from '../launch.ts';
@@ -32,12 +32,7 @@ export function run(options: DestroyOptions): Promise<number> {
     if (confirm === undefined)
       throw new CommandError('NotConfirmed', `Nothing was changed. To destroy the cluster, add --confirm ${cluster}.`);
     const id = `destroy-cluster-${cluster}`;
-    const isOpen = (
-      await client
-        .run(id)
-        .describe()
-        .catch(() => undefined)
-    )?.isOpen;
+    const isOpen = await isRunOpen(client, id);
     if (isOpen) say(`Following ${id}, which is still at work with the --data that it was started with.`);
     return endingWith(worker, client, id, () =>
       isOpen

@@ -1,10 +1,9 @@
 import { stringify } from 'yaml';
 import { Failure } from '../../contract/failures.ts';
-import { CONTROL_PLANE } from '../../contract/names.ts';
-import { LABEL } from '../../contract/stored/labels.ts';
 import { capped } from '../../contract/text/words.ts';
 import { infrastructureOf } from '../../domain/cluster/infrastructure.ts';
 import { advertisedUrl, kubeconfigOf } from '../../domain/cluster/kubeconfig.ts';
+import { controlPlaneSelector } from '../../domain/host/hosts.ts';
 import { CredentialStore } from '../../state/credentials.ts';
 import { dataDirOf } from '../../worker/settings/temporal.ts';
 import { openAccess } from '../access.ts';
@@ -29,7 +28,7 @@ export async function run(options: ClusterOptions & JsonOption): Promise<number>
 
   const { provider } = openAccess(cluster);
   const [servers, balancers] = await Promise.all([
-    provider.servers.withLabels({ [LABEL.cluster]: cluster, [LABEL.role]: CONTROL_PLANE }),
+    provider.servers.withLabels(controlPlaneSelector(cluster)),
     provider.loadBalancers.list(),
   ]);
   const { balancer } = infrastructureOf(cluster, { networks: [], firewalls: [], balancers });

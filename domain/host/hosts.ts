@@ -61,6 +61,11 @@ export function hasControlPlaneRole({ labels }: Pick<Server, 'labels'>): boolean
   return labels[LABEL.role] === CONTROL_PLANE;
 }
 
+/** Without the cluster's UID, which its first server does not have yet. */
+export function controlPlaneSelector(cluster: string): Labels {
+  return { [LABEL.cluster]: cluster, [LABEL.role]: CONTROL_PLANE };
+}
+
 export function roleLabels(pool: Pool): Labels {
   return isControlPlanePool(pool) ? { [LABEL.role]: CONTROL_PLANE } : {};
 }
