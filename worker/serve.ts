@@ -54,18 +54,20 @@ async function work(
 export async function serve(service: Service): Promise<void> {
   const { settings, clusters, temporal, log, stop } = service;
   const { webhookUrl: url, uiUrl, listen } = settings;
-  installRuntime(log);
   const reports = new Reports({ clusters, log, webhook: url ? { url, uiUrl } : undefined });
   const probes: Probes = {
     registry: reports.metrics.registry,
     whyNotReady: () => Promise.resolve('waiting for Temporal'),
   };
   const endpoints = listen && (await serveEndpoints(listen, probes));
+  const runtime = installRuntime(log);
   try {
     const connection = await awaitTemporal(temporal, log, stop);
     if (connection) await work(service, connection, reports, probes).finally(() => connection.close());
   } finally {
     endpoints?.close();
     await reports.close(LAST_REPORTS_MS);
+    // It keeps the process alive, and ends by itself only after a connection has closed or failed.
+    await runtime.shutdown();
   }
 }

@@ -10,7 +10,7 @@ const PROBE_MS = 2000;
 const RETRY_MS = 2000;
 
 /** Call it once, before anything connects to Temporal. */
-export function installRuntime(log: Log): void {
+export function installRuntime(log: Log): Runtime {
   const at =
     (level: 'trace' | LogLevel) =>
     (message: string, meta: LogMetadata = {}): void =>
@@ -20,7 +20,7 @@ export function installRuntime(log: Log): void {
     ...levels,
     log: (level, message, meta) => levels[level.toLowerCase() as Lowercase<typeof level>](message, meta),
   };
-  Runtime.install({
+  return Runtime.install({
     logger,
     // The command handles signals, since it has more to stop than the worker.
     shutdownSignals: [],
