@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import { isReady, JOIN_ADDRESS } from '../dist/sandbox/index.js';
+import { commandLine } from './command-line.mjs';
 import { controlPlane } from './control-plane.mjs';
 import { create } from './create.mjs';
 import { inWorld, scheduledAt, timed, until } from './world.mjs';
@@ -216,4 +217,5 @@ export const scenarios = {
   gate,
   'control-plane': controlPlane,
   create,
+  cli: commandLine,
 };

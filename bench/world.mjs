@@ -11,6 +11,7 @@ import { Client, Connection } from '@temporalio/client';
 import { CLUSTER, isReady, JOIN_ADDRESS, startSandbox, withoutRealSettings } from '../dist/sandbox/index.js';
 
 const root = join(import.meta.dirname, '..');
+export const MAIN = join(root, 'dist/cli/main.js');
 const limits = { servers: Infinity, serversPerNetwork: Infinity, primaryIps: Infinity };
 
 export async function until(check, everyMs = 100) {
@@ -51,7 +52,7 @@ export async function inWorld(options, measure) {
   });
   const env = { ...withoutRealSettings(process.env), ...sandbox.env, HCLOUD_CONFIG: join(dir, 'hcloud.toml') };
   env.PATH = `${sandbox.tools}:${env.PATH}`;
-  const worker = spawn(process.execPath, [join(root, 'dist/cli/main.js'), 'worker'], {
+  const worker = spawn(process.execPath, [MAIN, 'worker'], {
     env: { ...env, KUBECONFIG: sandbox.workerKubeconfig },
     stdio: 'ignore',
   });
@@ -84,7 +85,7 @@ export async function inWorld(options, measure) {
     },
     converge: (spec) => world.run('converge-cluster', { spec }),
     exec: (program, args, more) => promisify(execFile)(program, args, { env: { ...env, ...more } }),
-    cli: (...args) => world.exec(process.execPath, [join(root, 'dist/cli/main.js'), ...args]),
+    cli: (...args) => world.exec(process.execPath, [MAIN, ...args]),
     async peakWorkerMiB() {
       return Number(/VmHWM:\s*(\d+)/.exec(await readFile(`/proc/${worker.pid}/status`, 'utf8'))[1]) / 1024;
     },

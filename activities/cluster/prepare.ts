@@ -2,7 +2,6 @@
 import type { CreationRequest } from '../../contract/activities/cluster.ts';
 import { Failure } from '../../contract/failures.ts';
 import { parseSpec } from '../../contract/spec/spec.ts';
-import { newCredentials } from '../../domain/cluster/certificates.ts';
 import { balancerChanges, firewallChanges } from '../../domain/cluster/configuration.ts';
 import { infrastructureLabels, plannedNetwork, takenNames } from '../../domain/cluster/infrastructure.ts';
 import { defaultJoinAddress } from '../../domain/control-plane/access.ts';
@@ -13,7 +12,10 @@ import { openCreation, requireCreation } from './infrastructure.ts';
 
 export async function makeCredentials(context: Context): Promise<null> {
   const { store, credentials } = requireCreation(context);
-  if (!credentials) await store.add(context.run.cluster, await newCredentials(context.run.cluster));
+  if (credentials) return null;
+  // The x509 library is slow to load, and most workers never create a cluster.
+  const { newCredentials } = await import('../../domain/cluster/certificates.ts');
+  await store.add(context.run.cluster, await newCredentials(context.run.cluster));
   return null;
 }
 
