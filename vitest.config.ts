@@ -24,6 +24,7 @@ const decisions = ['test/workflows/decisions/**/*.test.ts'];
 const controlPlane = ['test/control-plane/**/*.test.ts'];
 const clusterLife = ['test/cluster-life/**/*.test.ts'];
 const faults = ['test/faults/**/*.test.ts'];
+const soak = ['test/soak/seeds.test.ts'];
 const host = ['test/host/**/*.test.ts'];
 
 const { filter, options } = parseCLI(['vitest', ...process.argv.slice(2)]);
@@ -76,6 +77,7 @@ export default defineConfig({
       ...(isWanted('control-plane') ? [onSandbox('control-plane', controlPlane)] : []),
       ...(isWanted('cluster-life') ? [onSandbox('cluster-life', clusterLife)] : []),
       ...(isWanted('faults') ? [onSandbox('faults', faults)] : []),
+      ...(isWanted('soak') ? [onSandbox('soak', soak)] : []),
       ...(isWanted('host') ? [onGuests] : []),
     ],
   },

@@ -21,7 +21,12 @@ import {
 } from './world.ts';
 
 export type Promised =
-  'readiness' | 'not-found' | 'duplicate' | 'image' | 'orphan' | 'foreign' | 'result' | 'load-balancer' | 'quorum';
+  | ('readiness' | 'not-found' | 'duplicate' | 'image' | 'orphan' | 'foreign' | 'result' | 'load-balancer' | 'quorum')
+  // Only the soak has the history that these need.
+  | ('spending' | 'budget' | 'volume' | 'lost-write' | 'leak' | 'progress');
+
+/** A machine that has failed can pass for Ready for as long as its kubelet's Lease lasts. */
+const UNNOTICED_MS = 12_000;
 
 export interface Violation {
   of: Promised;
@@ -42,7 +47,10 @@ export class Observer implements Inspector {
 
   /** IDs of servers that may go without a replacement. */
   #unreplaced = new Set<number>();
+  /** By server ID: until when the worker may take its replacement for Ready, although that has failed. */
+  #unnoticedUntil = new Map<number, number>();
   #outages = 0;
+  readonly #rules: ((write: Exchange) => Promise<Violation[]>)[] = [];
   readonly #quorum: QuorumRule | undefined;
 
   constructor(private readonly world: World) {
@@ -58,6 +66,17 @@ export class Observer implements Inspector {
   /** For a host that a test removes by other means than delete-host or a lower count. */
   mayGoUnreplaced({ id }: Server) {
     this.#unreplaced.add(id);
+  }
+
+  /** For a host that a test is about to break, at a moment that it has not chosen. */
+  noteFault({ labels }: Server) {
+    if (labels[STATE_LABEL] === 'member')
+      this.#unnoticedUntil.set(Number(labels[REPLACES_LABEL]), Date.now() + UNNOTICED_MS);
+  }
+
+  /** Has each write judged by one more rule. */
+  addRule(rule: (write: Exchange) => Promise<Violation[]>) {
+    this.#rules.push(rule);
   }
 
   /** While the API server is down, there is nothing to judge a write by. */
@@ -78,6 +97,7 @@ export class Observer implements Inspector {
     for (const message of (await this.#quorum?.judge(exchange)) ?? []) this.#report('quorum', message);
     try {
       await (exchange.api === 'hetzner' ? this.#judgeHetzner(exchange) : this.#judgeKube(exchange));
+      for (const rule of this.#rules) this.#violations.push(...(await rule(exchange)));
     } catch (error) {
       const isDeclared = isFromApi(error) && (beganInOutage || this.#outages > 0);
       if (!isDeclared && !this.#mayBeElection(error)) throw error;
@@ -208,7 +228,7 @@ export class Observer implements Inspector {
 
   async #judgeDisruption(server: Server, what: string) {
     const replacements = this.world.replacementsOf(server.id);
-    if (!(await this.world.isLive(server))) return;
+    if (Date.now() < (this.#unnoticedUntil.get(server.id) ?? 0) || !(await this.world.isLive(server))) return;
     if (what !== 'delete' && (await this.world.operationOn(server.name))) return;
     if (replacements.length === 0) {
       if (this.#unreplaced.has(server.id) || (await this.#needsNoReplacement(server)))

@@ -13,7 +13,7 @@ import { registerNamespace } from './temporal.ts';
 export const GO_SETTINGS = { GOMAXPROCS: '1', GOGC: '400' };
 
 /** A workflow task's reply then carries its activity tasks, which saves each a trip through the task queue. */
-const dynamicConfig = { 'system.enableActivityEagerExecution': true };
+export const EAGER_ACTIVITIES = { 'system.enableActivityEagerExecution': true };
 
 /** What one test process has to itself. */
 export interface Plane extends sandbox.ControlPlaneAccess {
@@ -113,7 +113,7 @@ export class Suite {
   async #namespace(namespace: string) {
     const { tools, dir } = this;
     this.#temporal ??= sandbox
-      .startTemporal({ tools, dir, env: GO_SETTINGS, ui: false, dynamicConfig })
+      .startTemporal({ tools, dir, env: GO_SETTINGS, ui: false, dynamicConfig: EAGER_ACTIVITIES })
       .then((started) => this.#own(started));
     const { address } = await this.#temporal;
     await registerNamespace(address, namespace);

@@ -2,7 +2,6 @@ import { randomBytes } from 'node:crypto';
 import { type KubeAccess, KubeApi, type Resources } from '../../sandbox/index.ts';
 import { until } from './until.ts';
 
-const INTERVAL_MS = 100;
 const TIMEOUT_MS = 3000;
 
 export interface WriterReport {
@@ -15,8 +14,8 @@ export interface WriterReport {
   longestGapMs: number;
 }
 
-/** Creates a ConfigMap through `access` ten times a second, whether or not the last was answered. */
-export function startWriter(access: KubeAccess, kube: Resources) {
+/** Creates a ConfigMap through `access` at each interval, whether or not the last was answered. */
+export function startWriter(access: KubeAccess, kube: Resources, intervalMs = 100) {
   const api = new KubeApi(access);
   api.timeoutMs = TIMEOUT_MS;
   const writer = randomBytes(4).toString('hex');
@@ -29,7 +28,7 @@ export function startWriter(access: KubeAccess, kube: Resources) {
     acknowledged.push(name);
     times.push(performance.now());
   }
-  const timer = setInterval(() => writes.push(write(`${writer}-${writes.length}`).catch(() => {})), INTERVAL_MS);
+  const timer = setInterval(() => writes.push(write(`${writer}-${writes.length}`).catch(() => {})), intervalMs);
 
   function close() {
     clearInterval(timer);
