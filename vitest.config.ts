@@ -19,6 +19,7 @@ const e2e = [
 const integration = [
   'test/{rules,workflows,client,reliability,harness}/**/*.test.ts',
   'test/sandbox/machines*.test.ts',
+  'test/soak/short.test.ts',
 ];
 const decisions = ['test/workflows/decisions/**/*.test.ts'];
 const controlPlane = ['test/control-plane/**/*.test.ts'];
@@ -46,6 +47,7 @@ const unit: TestProjectInlineConfiguration = {
     name: 'unit',
     include: [
       'test/*.test.ts',
+      'test/soak/{script,shrink}.test.ts',
       'test/{contract,domain,http,kubernetes,providers,sandbox,state,worker}/**/*.test.ts',
       ...decisions,
     ],
