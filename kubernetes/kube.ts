@@ -7,7 +7,7 @@ import type { Refusal } from '../domain/disruption/eviction-attempts.ts';
 import type { AnyResource } from '../domain/disruption/gates.ts';
 import type { Node, Pod } from '../domain/objects/kubernetes.ts';
 import type { Right } from '../domain/rights.ts';
-import { ApiError, hasCode, orAbsent } from '../http/api-error.ts';
+import { ApiError, hasCode, hasVerdict, orAbsent } from '../http/api-error.ts';
 import { type Request, type Scope, selectorOf } from '../http/request.ts';
 import { SharedReads } from '../http/sharing.ts';
 import type { Endpoints } from './endpoints.ts';
@@ -126,15 +126,22 @@ export class Kube {
     return this.send({ method: 'POST', path: pathOf(kind, body.metadata.namespace), body }, kind.schema);
   }
 
-  /** A merge patch that applies only if the object is still as it was read. If not, the error's code is Conflict. */
-  patch<T>(
+  /**
+   * A merge patch that applies only if the object is still as it was read. If it has changed or gone, the error's code is
+   * Conflict, so that the caller reads it again.
+   */
+  async patch<T>(
     kind: Kind<T>,
     object: Ref & { resourceVersion: string },
     patch: { metadata?: object } & Record<string, unknown>,
   ): Promise<T> {
     const { namespace, name, resourceVersion } = object;
     const body = { ...patch, metadata: { ...patch.metadata, resourceVersion } };
-    return this.send({ method: 'PATCH', path: pathOf(kind, namespace, name), name, body }, kind.schema);
+    try {
+      return await this.send({ method: 'PATCH', path: pathOf(kind, namespace, name), name, body }, kind.schema);
+    } catch (error) {
+      throw hasVerdict(error, 'absent') ? new ApiError('transient', error.message, { code: 'Conflict' }) : error;
+    }
   }
 
   /** Aimed at the UID, so that a successor under the same name is never hit. Tells whether there was one to delete. */

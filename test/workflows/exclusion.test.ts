@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { deployment, EVICT, expect, expectOnly, fleet, isInService, names, test } from '../harness/index.ts';
+import { deployment, emptyPool, EVICT, expect, expectOnly, fleet, isInService, names, test } from '../harness/index.ts';
 
 test('after a holder is terminated mid-drain, the next run finishes with the same replacement', async ({ rig }) => {
   const [old] = await fleet(rig);
@@ -39,6 +39,24 @@ test('a run that has lost its lock changes nothing more', async ({ rig }) => {
   expect((await rig.converge()).plan).toMatchObject([{ id: `tidy:${old.name}`, state: 'done' }]);
   expect(await isInService(rig, old.name)).toBe(true);
   await expectOnly(rig, [old.name, other.name]);
+});
+
+test('a lock that is released between the read and the write of a waiting run is taken anew', async ({ rig }) => {
+  await emptyPool(rig);
+  const metadata = {
+    namespace: 'kube-system',
+    name: 'fleetwright-pool-workers',
+    labels: { 'fleetwright/lock': 'pool' },
+    annotations: { 'fleetwright/lock': JSON.stringify({ format: 1, subject: 'workers' }) },
+  };
+  await rig.kube.apply({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata });
+  const before = () => rig.kube.delete('Lease', `kube-system/${metadata.name}`);
+  const race = rig.proxy.inject({ method: 'PATCH', path: /fleetwright-pool-workers$/, nth: 1, effect: { before } });
+
+  const { node } = await rig.run('add-node', { pool: 'workers' });
+
+  expect(race.hits).toMatchObject([{ status: 404 }]);
+  await expectOnly(rig, [node]);
 });
 
 test('a parked run gives up its pool, and keeps its hosts', async ({ rig }) => {
