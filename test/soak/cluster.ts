@@ -16,7 +16,7 @@ export interface Cluster {
 }
 
 /** Short, so that faults outlast them, and runs fail and park. */
-const TIMEOUTS = { ready: '20s', stable: '0s', drain: '10s', gate: '10s', resume: '3s', keep: '10s', api: '3s' };
+const TIMEOUTS = { ready: '20s', stable: '0s', drain: '10s', gate: '10s', resume: '6s', keep: '10s', api: '3s' };
 const POOL = {
   serverTypes: 'cx33',
   locations: 'fsn1',

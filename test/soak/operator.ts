@@ -15,6 +15,8 @@ const MOST_OPEN_RUNS = 4;
 /** No run of a soak has a reason to stay open for this long. */
 const RUN_MS = 600_000;
 const PAUSE_MS = 3000;
+const PARKS = /^(add-node|roll-.*|(delete|reboot|rebuild)-host)$/;
+const OBEYED_BY = { resume: PARKS, abort: PARKS, pause: /^(converge|upgrade)-cluster$/, cancel: /./ };
 
 export class Operator {
   /** The spec as the operator has it on disk. */
@@ -128,9 +130,9 @@ export class Operator {
     await this.start('upgrade-cluster', { version });
   }
 
-  /** A run that has just closed refuses, and one that the command does not apply to drops it. */
+  /** A run that has just closed refuses, and one that is not parked drops `resume` and `abort`. */
   async #command(command: 'resume' | 'abort' | 'pause' | 'cancel', index: number) {
-    const open = this.history.open();
+    const open = this.history.open().filter(({ type }) => OBEYED_BY[command].test(type));
     const operation = open.at(index % open.length);
     if (!operation) return false;
     const handle = this.rig.client.workflow.getHandle(operation.id);

@@ -126,7 +126,10 @@ function faults(host: fc.Arbitrary<HostRef>) {
   );
 }
 
-/** Every fifth seed has a cluster's whole life. A longer script of the same seed begins with the shorter one. */
+/**
+ * Every fifth seed has a cluster's whole life, and a third of the actions, as each takes three times as long.
+ * A longer script of the same seed begins with the shorter one.
+ */
 export function generate(seed: number, actions: number): Script {
   const hasLife = seed % 5 === 0;
   const sample = <T>(arbitrary: fc.Arbitrary<T>, numRuns: number) =>
@@ -136,7 +139,7 @@ export function generate(seed: number, actions: number): Script {
     [4, record({ action: weighted(...ON_WORKERS, ...(hasLife ? ON_MEMBERS : [])), afterMs })],
     [1, record({ fault: faults(hasLife ? fc.oneof(worker, member) : worker), afterMs })],
   );
-  let left = actions;
+  let left = hasLife ? Math.ceil(actions / 3) : actions;
   const steps = sample(candidates, 3 * actions + 10).filter((each) => left > 0 && (left -= Number(counts(each))) >= 0);
   const [create, destroy] = sample(fc.array(weighted<Fault>(...OF_RUNS), { minLength: 2, maxLength: 2 }), 2);
   return JSON.parse(JSON.stringify({ seed, ...(hasLife && { life: { create, destroy } }), steps }));

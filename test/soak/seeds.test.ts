@@ -8,7 +8,7 @@ import { generate, print, type Script } from './script.ts';
 import { shrink } from './shrink.ts';
 import { soak, type Tally } from './soak.ts';
 
-const { SOAK_SEEDS = '1-20', SOAK_ACTIONS = '110', SOAK_CLUSTERS = '2', SOAK_SHRINK = '12' } = process.env;
+const { SOAK_SEEDS = '1-20', SOAK_ACTIONS = '130', SOAK_CLUSTERS = '2', SOAK_SHRINK = '12' } = process.env;
 const { SOAK_SCRIPT, SOAK_LOGS } = process.env;
 const say = (line: string) => process.stdout.write(`${line}\n`);
 
