@@ -7,6 +7,7 @@ import { isReady, JOIN_ADDRESS } from '../dist/sandbox/index.js';
 import { commandLine } from './command-line.mjs';
 import { controlPlane } from './control-plane.mjs';
 import { create } from './create.mjs';
+import { idle, scale } from './scale.mjs';
 import { inWorld, scheduledAt, timed, until } from './world.mjs';
 
 const [BOOT, STABLE] = [30, 30];
@@ -130,56 +131,6 @@ async function ahead() {
   return { ...figures('ahead', ours), ...figures('without', plain), 'times as fast': plain.seconds / ours.seconds };
 }
 
-/** Copies of a host that fleetwright made, which is quicker than having it make a thousand. */
-async function growTo(world, count) {
-  const [model] = world.servers();
-  const { labels, annotations } = (await world.kube.get('Node', model.name)).metadata;
-  const ours = (entries) =>
-    Object.fromEntries(Object.entries(entries).filter(([key]) => key.startsWith('fleetwright/')));
-  const copy = async (name) => {
-    const server = world.hetzner.cloud.addServer({
-      name,
-      serverType: 'cx33',
-      location: 'fsn1',
-      image: 'ubuntu-24.04',
-      network: 'sandbox',
-      labels: model.labels,
-    });
-    await world.machines.adopt(server, { labels: ours(labels) });
-    await world.kube.patch('Node', name, { metadata: { annotations: ours(annotations) } });
-  };
-  for (let have = world.servers().length; have < count; have = world.servers().length) {
-    await Promise.all(Array.from({ length: Math.min(20, count - have) }, (_, index) => copy(`copy-${have + index}`)));
-  }
-  await until(async () => (await world.kube.list('Node')).every(isReady), 1000);
-  await world.converge(world.spec({ count }));
-}
-
-function largestPayloadKiB(value) {
-  if (value instanceof Uint8Array) return value.length / 1024;
-  return typeof value === 'object' && value ? Math.max(0, ...Object.values(value).map(largestPayloadKiB)) : 0;
-}
-
-const idle = () =>
-  inWorld({}, async (world) => {
-    await world.converge(world.spec({ count: 1 }));
-    const figures = {};
-    for (const count of [100, 1000]) {
-      await growTo(world, count);
-      const { seconds, requests, history } = await world.converge();
-      const { history: planned } = await world.run('converge-cluster', { dryRun: true });
-      Object.assign(figures, {
-        [`${count}: s`]: seconds,
-        [`${count}: requests`]: requests.length,
-        [`${count}: writes`]: requests.filter(({ method }) => method !== 'GET').length,
-        [`${count}: events`]: history.events.length,
-        [`${count}: largest payload KiB`]: largestPayloadKiB([history, planned]),
-        [`${count}: peak worker MiB`]: await world.peakWorkerMiB(),
-      });
-    }
-    return figures;
-  });
-
 const gate = () =>
   inWorld({}, async (world) => {
     await world.converge(world.spec({ count: 1, gates: { available: { name: 'missing' } } }));
@@ -213,6 +164,7 @@ export const scenarios = {
   roll20,
   ahead,
   idle,
+  scale,
   notice,
   gate,
   'control-plane': controlPlane,

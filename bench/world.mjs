@@ -89,6 +89,10 @@ export async function inWorld(options, measure) {
     async peakWorkerMiB() {
       return Number(/VmHWM:\s*(\d+)/.exec(await readFile(`/proc/${worker.pid}/status`, 'utf8'))[1]) / 1024;
     },
+    async workerCpuSeconds() {
+      const [user, system] = (await readFile(`/proc/${worker.pid}/stat`, 'utf8')).split(' ').slice(13);
+      return (Number(user) + Number(system)) / 100;
+    },
     /** A Deployment `web` under `maxUnavailable: 1`, whose pods are ready `startSeconds` after they start. */
     async deploy(replicas, startSeconds, podSpec = {}) {
       const [metadata, selector] = [{ namespace: 'default', name: 'web' }, { matchLabels: { app: 'web' } }];

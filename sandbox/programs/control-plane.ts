@@ -56,6 +56,8 @@ export interface ControlPlaneAccess {
 }
 
 export interface ControlPlane extends ControlPlaneAccess {
+  /** A control plane of several members has none. */
+  etcdUrl?: string;
   killApiServer(): Promise<void>;
   /** Starts the API server again on the same port and data, killing it first if it runs. */
   restartApiServer(): Promise<void>;
@@ -111,7 +113,8 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       apiServer = start('kube-apiserver', apiServerFlags(layout));
       await apiServer.waitUntil(() => answers(admin, '/readyz'));
     };
-    return { admin, adminKubeconfig, tls, killApiServer: () => apiServer.kill(), restartApiServer, stop };
+    const killApiServer = (): Promise<void> => apiServer.kill();
+    return { admin, adminKubeconfig, tls, etcdUrl, killApiServer, restartApiServer, stop };
   } catch (error) {
     await stop();
     throw error;
