@@ -12,6 +12,7 @@ export function untilCancelled<T>(shared: Promise<T>, { signal }: Scope): Promis
 
 export class SharedReads {
   readonly #entries = new Map<string, { until: number; value: Promise<unknown> }>();
+  readonly #batches = new Map<string, { hasBegun: boolean; value: Promise<unknown>; ended: Promise<void> }>();
 
   /** A failed read is not kept. */
   read<T>(key: string, maxAgeMs: number, scope: Scope, load: () => Promise<T>): Promise<T> {
@@ -23,5 +24,21 @@ export class SharedReads {
       entry = fresh;
     }
     return untilCancelled(entry.value as Promise<T>, scope);
+  }
+
+  /** Gives a read that begins after this call. One runs at a time, and those who ask meanwhile share the next. */
+  batch<T>(key: string, scope: Scope, load: () => Promise<T>): Promise<T> {
+    let batch = this.#batches.get(key);
+    if (!batch || batch.hasBegun) {
+      const value = (batch?.ended ?? Promise.resolve()).then(() => {
+        next.hasBegun = true;
+        return load();
+      });
+      const forget = (): void => void (this.#batches.get(key) === next && this.#batches.delete(key));
+      const next = { hasBegun: false, value, ended: value.then(forget, forget) };
+      this.#batches.set(key, next);
+      batch = next;
+    }
+    return untilCancelled(batch.value as Promise<T>, scope);
   }
 }

@@ -265,6 +265,11 @@ export class Kube {
     return this.#connection.shared.read(key, maxAgeMs, this.#scope, () => load(this.#connection.open()));
   }
 
+  /** A fresh read that is too large for each of many concurrent steps to make and hold its own. */
+  batched<T>(key: string, load: (kube: Kube) => Promise<T>): Promise<T> {
+    return this.#connection.shared.batch(key, this.#scope, () => load(this.#connection.open()));
+  }
+
   /**
    * Calls back on every change until `signal` aborts. A watch only triggers a fresh read, so one that fails costs
    * nothing but time.

@@ -1,5 +1,5 @@
 // What runs on each host, and what of that would stop its drain.
-import { own } from '../../contract/collections.ts';
+import { grouped, own } from '../../contract/collections.ts';
 import { doNotDisruptReasons } from '../../domain/disruption/do-not-disrupt.ts';
 import { podsToMove } from '../../domain/disruption/drain.ts';
 import { type Host, isAlive } from '../../domain/host/hosts.ts';
@@ -14,11 +14,12 @@ import { readRecoveredState } from './scheduling-state.ts';
 export async function observeLoads(context: Context, { spec, observation, now }: Facts): Promise<Map<string, Load>> {
   const cluster = await readRecoveredState(context, spec);
   const claims = cluster.volumes.length > 0 ? await context.kube.list(CLAIMS) : [];
+  const podsOn = grouped(cluster.pods, ({ node }) => node);
 
   async function loadOf(host: Host): Promise<Load> {
     const [node, pool] = [host.node, own(spec.pools, host.pool)];
     if (!node) return { pods: 0, blockers: [] };
-    const pods = cluster.pods.filter((pod) => pod.node === node.name);
+    const pods = podsOn.get(node.name) ?? [];
     // A host that is down is fenced before it is drained, and its repair must not wait for these.
     const refusals = pool && isAlive(node) ? (await controllerObstacles(context, node, pods, pool.drain)).refusals : [];
     const holds = doNotDisruptReasons(node, pods, now);

@@ -1,5 +1,5 @@
 // Reads what the scheduling model needs. It takes a list of every pod.
-import { own } from '../../contract/collections.ts';
+import { grouped, own } from '../../contract/collections.ts';
 import type { Spec } from '../../contract/spec/spec.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { maintenanceOf } from '../../domain/disruption/maintenance.ts';
@@ -9,12 +9,9 @@ import { CSI_NODES, NODES, PODS, VOLUMES, WORKLOADS } from '../../kubernetes/kin
 import type { Context } from '../runtime/context.ts';
 
 export async function readClusterState({ kube }: Context, spec: Spec): Promise<ClusterState> {
-  const [nodes, pods, volumes, csiNodes] = await Promise.all([
-    kube.list(NODES),
-    kube.list(PODS),
-    kube.list(VOLUMES),
-    kube.list(CSI_NODES),
-  ]);
+  const [nodes, pods, volumes, csiNodes] = await kube.batched('scheduling', (shared) =>
+    Promise.all([shared.list(NODES), shared.list(PODS), shared.list(VOLUMES), shared.list(CSI_NODES)]),
+  );
   const poolVolumes: ClusterState['poolVolumes'] = ({ labels }) =>
     own(spec.pools, labels[LABEL.pool] ?? '')?.volumes.length ?? 0;
   return { nodes, pods, volumes, csiNodes, poolVolumes };
@@ -29,10 +26,10 @@ export async function readRecoveredState(context: Context, spec: Spec): Promise<
   const leaving = leavingNodes(cluster.nodes);
   const cordoned = cluster.nodes.filter(({ name, unschedulable }) => unschedulable && !leaving.includes(name));
   const daemonSets = cordoned.length > 0 ? await context.kube.list(WORKLOADS.DaemonSet) : [];
-  const inMaintenance = cordoned.filter((node) => {
-    const pods = cluster.pods.filter((pod) => pod.node === node.name);
-    return maintenanceOf({ ...node, heartbeat: false }, pods, daemonSets) !== undefined;
-  });
+  const podsOn = grouped(cluster.pods, ({ node }) => node);
+  const inMaintenance = cordoned.filter(
+    (node) => maintenanceOf({ ...node, heartbeat: false }, podsOn.get(node.name) ?? [], daemonSets) !== undefined,
+  );
   return onceRecovered(
     cluster,
     inMaintenance.map(({ name }) => name),
