@@ -2,6 +2,9 @@
 import type { Steps, Waits } from '../contract/activities/index.ts';
 import type { RegisteredAttributes } from '../contract/names.ts';
 import { acceptActivity } from './accept.ts';
+import { planScaling, rehearseScaling } from './autoscale/plan.ts';
+import { checkAutoscaler, startAutoscaler } from './autoscale/runs.ts';
+import { awaitScaling } from './autoscale/watch.ts';
 import { configure } from './cluster/configure.ts';
 import { destroy, markForDestruction, planDestruction } from './cluster/destroy.ts';
 import { startFirstServer } from './cluster/first-server.ts';
@@ -79,6 +82,10 @@ const steps: { [Name in keyof Steps]: Step<Steps[Name]['args'], Steps[Name]['res
   checkInService,
   updateHost,
   sweep,
+  startAutoscaler,
+  checkAutoscaler,
+  rehearseScaling,
+  planScaling,
   observeHost,
   orderServer,
   adoptServer,
@@ -114,6 +121,7 @@ const waits: { [Name in keyof Waits]: Wait<Waits[Name]['args'], Waits[Name]['res
   takeTurn: acquireLocks,
   lockPool,
   awaitPools,
+  awaitScaling,
   awaitSoak,
   awaitHolds: awaitDisruptionAllowed,
   awaitBoot,

@@ -284,6 +284,41 @@ confirming(
   .addOption(message('for `rollout history`'))
   .option('--overwrite', 'with --yes: let the revision undo counts changed by add-node, delete-host or scale');
 
+const autoscale = program.command('autoscale').description('Start, stop or watch the autoscaler');
+const autoscaler = (verb: 'start' | 'stop' | 'status') => async (): Promise<Runner> => ({
+  run: (await import('./commands/autoscale.ts'))[verb],
+});
+
+findingCluster(
+  command(
+    'start',
+    'Start the autoscaler, unless it runs',
+    autoscaler('start'),
+    ['autoscale start', 'autoscale start --dry-run    # what it would do now'],
+    autoscale,
+  ),
+).addOption(dryRun());
+
+findingCluster(
+  command(
+    'stop',
+    'Stop the autoscaler; the pools keep their counts',
+    autoscaler('stop'),
+    ['autoscale stop'],
+    autoscale,
+  ),
+);
+
+findingCluster(
+  command(
+    'status',
+    'Show each decision of the autoscaler, with its reason',
+    autoscaler('status'),
+    ['autoscale status'],
+    autoscale,
+  ),
+);
+
 program.commandsGroup('Work on one host:');
 
 const rolls = (): Promise<typeof import('./commands/roll.ts')> => import('./commands/roll.ts');

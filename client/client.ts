@@ -3,9 +3,9 @@ import type { Client } from '@temporalio/client';
 import { type Input, parseInput } from '../contract/inputs.ts';
 import type { WorkflowType } from '../contract/names.ts';
 import type { DryRunResult, Results } from '../contract/results.ts';
-import { escapeMarkdown } from '../contract/text/status-text.ts';
+import { ensureAutoscaler, openAutoscalers } from './autoscaler.ts';
 import { history, type HistoryEntry, type HistoryFilter } from './history.ts';
-import { type Memo, memoOf } from './memo.ts';
+import { type Memo, memoOf, summaryOf } from './memo.ts';
 import { Run } from './run.ts';
 import { Schedules } from './schedules.ts';
 import { knownClusters } from './visibility.ts';
@@ -73,6 +73,18 @@ export class Fleetwright {
     return new Run(this.temporal, id);
   }
 
+  /** Starts `autoscale-cluster`, unless the cluster has one. */
+  async startAutoscaler(cluster: string): Promise<{ id: string; outcome: 'started' | 'already-running' }> {
+    parseInput('autoscale-cluster', [{ cluster }]);
+    await this.requireWorker();
+    return ensureAutoscaler(this.temporal, this.taskQueue, cluster, this.#startedBy);
+  }
+
+  /** The open runs of `autoscale-cluster`: one or none, unless two were started in the same moment. */
+  async autoscalers(cluster: string): Promise<Run<never>[]> {
+    return (await openAutoscalers(this.temporal, this.taskQueue, cluster)).map((id) => this.run<never>(id));
+  }
+
   history(filter: HistoryFilter = {}): Promise<HistoryEntry[]> {
     return history(this.temporal, this.taskQueue, filter);
   }
@@ -96,26 +108,4 @@ function readableId(type: WorkflowType, { cluster, target, dryRun }: Memo): stri
   const about = target?.startsWith(`${cluster}-`) ? [target] : [cluster, target];
   const words = [dryRun && 'dry-run', type, ...about].filter(Boolean).join('-');
   return `${words.replaceAll('/', '-').slice(0, 100)}-${randomBytes(4).toString('hex')}`;
-}
-
-function summaryOf(type: WorkflowType, { cluster, target, dryRun, startedBy }: Memo): string {
-  const scope = target ? `pool ${target} of ${cluster}` : cluster;
-  const what = {
-    'add-node': `Add a host to pool ${target} of ${cluster}`,
-    'roll-worker': `Replace ${target} in ${cluster}`,
-    'roll-control-plane': `Replace control-plane host ${target} in ${cluster}`,
-    'upgrade-cluster': `Upgrade k3s in ${cluster}`,
-    'create-cluster': `Create ${cluster}`,
-    'destroy-cluster': `Destroy ${cluster}`,
-    'delete-host': `Delete ${target} from ${cluster}`,
-    'converge-cluster': `Converge ${cluster}`,
-    'reboot-host': `Reboot ${target} in ${cluster}`,
-    'rebuild-host': `Rebuild ${target} in ${cluster}`,
-    'pause-rollout': `Pause rollouts in ${scope}`,
-    'resume-rollout': `Lift the freeze of ${scope}`,
-    'hold-host': `Hold ${target} in ${cluster}`,
-    'release-host': `Release ${target} in ${cluster}`,
-    'trial-host': `Try a host of pool ${target} in ${cluster}`,
-  }[type];
-  return escapeMarkdown(`${dryRun ? 'Dry run. ' : ''}${what}, for ${startedBy}`.slice(0, 200));
 }

@@ -69,7 +69,7 @@ export async function outcomeById(client: Client, id: string): Promise<Outcome |
   }
 }
 
-async function originOf(client: Client, run: WorkflowExecutionInfo): Promise<Memo> {
+export async function originOf(client: Client, run: WorkflowExecutionInfo): Promise<Memo> {
   const noted = memoSchema.safeParse(run.memo);
   if (noted.success) return noted.data;
   if (run.parentExecution) {

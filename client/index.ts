@@ -6,6 +6,7 @@ export type { HistoryEntry, HistoryFilter, Outcome } from './history.ts';
 export { Run } from './run.ts';
 export { type Schedule, scheduleId, Schedules, type ScheduleSettings, type When } from './schedules.ts';
 
+export type { AutoscalerStatus, ScalingAction, ScalingDecision } from '../contract/autoscaling.ts';
 export { Failure, FAILURE_TYPES, type FailureType, type Problem } from '../contract/failures.ts';
 export type { Input } from '../contract/inputs.ts';
 export { SEARCH_ATTRIBUTES, TASK_QUEUE, WORKFLOW_TYPES, type WorkflowType } from '../contract/names.ts';

@@ -103,6 +103,7 @@ export const inputSchemas = {
       path: ['confirm'],
       error: "expected the cluster's name",
     }),
+  'autoscale-cluster': z.strictObject(common),
 } satisfies Record<WorkflowType, z.ZodType>;
 
 export type Input<T extends WorkflowType> = z.input<(typeof inputSchemas)[T]>;

@@ -18,6 +18,7 @@ export const WORKFLOW_TYPES = [
   'upgrade-cluster',
   'create-cluster',
   'destroy-cluster',
+  'autoscale-cluster',
 ] as const;
 export type WorkflowType = (typeof WORKFLOW_TYPES)[number];
 

@@ -334,6 +334,8 @@ export interface Results {
   'upgrade-cluster': UpgradeResult;
   'create-cluster': CreateClusterResult;
   'destroy-cluster': DestroyClusterResult;
+  /** It runs until it is cancelled. */
+  'autoscale-cluster': never;
 }
 
 export interface Overwrite {

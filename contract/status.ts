@@ -1,4 +1,5 @@
 // What a run says of itself: to the `status` query, the Web UI, search attributes and notifications.
+import type { AutoscalerStatus, ScalingAction } from './autoscaling.ts';
 import type { Problem } from './failures.ts';
 import type { Lookup } from './lookup.ts';
 import type { ConvergeReport, Resource, Retained } from './results.ts';
@@ -9,6 +10,7 @@ export const PHASES = {
   preflight: 'checking that the host can go',
   planning: 'looking at the cluster and planning',
   converging: 'working through a batch of hosts',
+  watching: 'watching for pending pods and unneeded hosts',
   paused: 'paused between batches',
   soaking: 'waiting for the canary to stay ready',
   'creating-infrastructure': 'creating the network, the firewall and the load balancer',
@@ -86,6 +88,8 @@ export interface Status extends Notes {
   pauseRequested: boolean;
   /** Once the run has ended. */
   outcome: RunOutcome | null;
+  /** Only from `autoscale-cluster`. */
+  autoscaler?: AutoscalerStatus;
 }
 
 export function noNotes(): Notes {
@@ -140,6 +144,8 @@ export function mergeNotes(into: Notes, more: Notes): Notes {
 export type RunEvent =
   | { is: 'phase'; status: Status; left: { phase: Phase; ms: number } }
   | { is: 'ended'; status: Status; failure: Problem | null; report?: ConvergeReport | undefined }
+  /** `ended` are the autoscaler's steps that have ended since its last such event. */
+  | { is: 'scaling'; status: Status; ended: ScalingAction[] }
   | { is: 'observed'; cluster: string; pools: Record<string, PoolGauges> };
 
 export interface PoolGauges {

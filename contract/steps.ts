@@ -1,5 +1,6 @@
 // Kinds of step that both the planner and a converge tell apart. Workflow code imports this file.
 import type { HostStep, InlineStep, PlannedStep } from './activities/converge.ts';
+import type { Step } from './results.ts';
 import { IN_PLACE_OPERATIONS, type InPlaceOperation } from './values.ts';
 
 type Kind = Pick<PlannedStep, 'action' | 'urgency'>;
@@ -20,4 +21,9 @@ export function isInline(step: PlannedStep): step is InlineStep {
 
 export function isHostStep(step: PlannedStep): step is HostStep {
   return !isInline(step);
+}
+
+/** One for which the autoscaler changes the pool's count. */
+export function isScalingStep(step: Step): boolean {
+  return 'serverType' in step || 'scaleDownAt' in step;
 }

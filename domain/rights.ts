@@ -55,8 +55,13 @@ export function rightsIn(manifests: string): Right[] {
 }
 
 /** Rights that the rbac.yaml of format 1 lacks. The worker does without them, and warns. */
-export function isOptional({ group, resource, verb }: Right): boolean {
-  return ['autoscaling', 'upgrade.cattle.io'].includes(group) || (resource === 'statefulsets' && verb === 'list');
+export function isOptional({ group, resource, verb, namespace }: Right): boolean {
+  const isForAutoscaler = resource === 'storageclasses' || (resource === 'events' && namespace === undefined);
+  return (
+    isForAutoscaler ||
+    ['autoscaling', 'upgrade.cattle.io'].includes(group) ||
+    (resource === 'statefulsets' && verb === 'list')
+  );
 }
 
 /** The rbac.yaml of format 1 lacks these too, and only a spec with `controlPlane` needs them. */

@@ -12,6 +12,7 @@ import type {
   PersistentVolume,
   Pod,
   PodAutoscaler,
+  StorageClass,
   UpgradePlan,
   Workload,
 } from '../domain/objects/kubernetes.ts';
@@ -140,6 +141,7 @@ const containerStatuses = listOf(z.object({ name: z.string(), state: containerSt
 
 const podStatus = z.object({
   phase: z.string().optional(),
+  nominatedNodeName: z.string().optional(),
   conditions,
   containerStatuses,
   initContainerStatuses: containerStatuses,
@@ -157,6 +159,18 @@ function imagesOf(
   return {
     images: containers.map(({ image }) => image),
     failedPulls: containers.filter(({ name }) => failing.includes(name)).map(({ image }) => image),
+  };
+}
+
+function schedulerVerdictOf({
+  conditions,
+  nominatedNodeName,
+}: z.output<typeof podStatus>): Pick<Pod, 'unschedulable' | 'unschedulableSince' | 'nominatedNode'> {
+  const verdict = conditions.find(({ type, reason }) => type === 'PodScheduled' && reason === 'Unschedulable');
+  return {
+    unschedulable: verdict !== undefined,
+    unschedulableSince: verdict?.lastTransitionTime ?? undefined,
+    nominatedNode: nominatedNodeName,
   };
 }
 
@@ -181,7 +195,8 @@ const pods = kind(CORE, 'pods', { spec: podSpec, status: podStatus }, ({ metadat
   schedulerName: spec.schedulerName,
   priority: spec.priority,
   mayPreempt: spec.preemptionPolicy !== 'Never',
-  unschedulable: status.conditions.some(({ type, reason }) => type === 'PodScheduled' && reason === 'Unschedulable'),
+  hasResourceClaims: spec.resourceClaims.length > 0,
+  ...schedulerVerdictOf(status),
   waiting:
     status.conditions.find(({ type, status }) => type === 'PodScheduled' && status === 'False')?.message ??
     [...status.initContainerStatuses, ...status.containerStatuses].find(({ state }) => state?.waiting)?.state?.waiting
@@ -238,6 +253,7 @@ function workloads(plural: string): Kind<Workload> {
     strategy: spec.strategy?.type,
     selector: spec.selector,
     podLabels: spec.template.metadata.labels,
+    requests: requestsOf(spec.template.spec),
     claimTemplates: spec.volumeClaimTemplates.map((template) => template.metadata.name),
   }));
 }
@@ -275,8 +291,18 @@ export const UPGRADE_PLANS: Kind<UpgradePlan> = kind(
 export const CLAIMS: Kind<Claim> = kind(
   CORE,
   'persistentvolumeclaims',
-  { spec: z.object({ volumeName: z.string().optional() }) },
-  ({ spec }) => ({ volume: spec.volumeName || undefined }),
+  {
+    spec: z.object({
+      volumeName: z.string().optional(),
+      storageClassName: z.string().nullish(),
+      accessModes: listOf(z.string()),
+    }),
+  },
+  ({ spec }) => ({
+    volume: spec.volumeName || undefined,
+    storageClass: spec.storageClassName || undefined,
+    accessModes: spec.accessModes,
+  }),
 );
 
 const volumeSource = z.object({
@@ -312,6 +338,21 @@ export const VOLUMES: Kind<PersistentVolume> = kind(
 );
 
 const STORAGE = '/apis/storage.k8s.io/v1';
+
+const topologyTerm = z
+  .object({ matchLabelExpressions: listOf(z.object({ key: z.string(), values: listOf(z.string()) })) })
+  .transform(({ matchLabelExpressions }) => matchLabelExpressions.map((each) => ({ ...each, operator: 'In' })));
+
+export const STORAGE_CLASSES: Kind<StorageClass> = kind(
+  STORAGE,
+  'storageclasses',
+  { provisioner: z.string(), volumeBindingMode: z.string().optional(), allowedTopologies: listOf(topologyTerm) },
+  ({ provisioner, volumeBindingMode, allowedTopologies }) => ({
+    provisioner,
+    waitsForConsumer: volumeBindingMode === 'WaitForFirstConsumer',
+    allowedTopologies,
+  }),
+);
 
 export const ATTACHMENTS: Kind<Attachment> = kind(
   STORAGE,

@@ -101,7 +101,11 @@ export const resources = stringMap.transform((quantities): Resources =>
   ),
 );
 
-const requests = z.object({ requests: resources }).prefault({});
+/** A limit with no request stands for one. The API server fills that in for a pod, but not for a template. */
+const requests = z
+  .object({ requests: resources, limits: resources })
+  .prefault({})
+  .transform(({ requests, limits }) => ({ requests: { ...limits, ...requests } }));
 
 const podAffinityTerms = z
   .object({
@@ -170,7 +174,8 @@ export const podSpec = z.object({
     })
     .prefault({}),
   topologySpreadConstraints: spreadConstraints,
-  resources: requests,
+  resources: z.object({ requests: resources }).prefault({}),
+  resourceClaims: listOf(z.object({})),
   overhead: resources,
   schedulerName: z.string().default('default-scheduler'),
   preemptionPolicy: optionalText,

@@ -1,8 +1,8 @@
-// converge-host: the child through which a converge works on one host, so that each has its own page in the Web UI.
+// converge-host: the child through which a converge, or the autoscaler, works on one host, so that each has its own page in the Web UI.
 import { CancellationScope, getExternalWorkflowHandle, isCancellation, workflowInfo } from '@temporalio/workflow';
 import type { HostWork } from '../contract/activities/converge.ts';
 import type { Status } from '../contract/status.ts';
-import { isInPlace } from '../contract/steps.ts';
+import { isInPlace, isScalingStep } from '../contract/steps.ts';
 import { failedHost } from './decisions/host-state.ts';
 import { compensateAtEnd } from './runtime/compensate.ts';
 import { failure } from './runtime/failure.ts';
@@ -55,9 +55,10 @@ export function takeStep(
 ): Promise<unknown> {
   // Nobody is there to consent to a loss of data. Only a repair may force, and only a host that is still down.
   const consent = { data: 'keep', force: step.urgency === 'lost' ? 'if-down' : 'no' } as const;
-  if (step.action === 'add') return steps.provisionHost(run, newHost, { count: 'keep' });
+  const isScaling = isScalingStep(step);
+  if (step.action === 'add') return steps.provisionHost(run, newHost, { count: isScaling ? 'raise' : 'keep' });
   if (isInPlace(step)) return operateInPlace(run, step.host, step.action, 'keep');
   if (part === 'provision') return provisionReplacement(run, step.host, newHost, consent);
   if (step.action === 'replace') return steps.replaceHost(run, step.host, newHost, consent);
-  return steps.retireHost(run, step.host, { ...consent, count: 'keep', gateScope: 'all' });
+  return steps.retireHost(run, step.host, { ...consent, count: isScaling ? 'lower' : 'keep', gateScope: 'all' });
 }

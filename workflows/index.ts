@@ -1,5 +1,6 @@
 // Every export here can be started as a workflow type, so there are no others. The default gets all other types.
 import { addNode } from './add-node.ts';
+import { autoscaleCluster } from './autoscale-cluster.ts';
 import { convergeCluster } from './converge-cluster.ts';
 import { convergeHost } from './converge-host.ts';
 import { createCluster } from './create-cluster.ts';
@@ -24,6 +25,7 @@ const trial = currentOrLegacy(trialHost, legacy.trialHost);
 
 export {
   add as 'add-node',
+  autoscaleCluster as 'autoscale-cluster',
   converge as 'converge-cluster',
   convergeChild as 'converge-host',
   createCluster as 'create-cluster',

@@ -20,7 +20,7 @@ export function upgradeCluster(
   ...args: [input: Input<'upgrade-cluster'>, carried?: CarriedUpgrade]
 ): Promise<UpgradeResult | DryRunResult> {
   const progress = new Progress();
-  const carried = popCarried(args) as CarriedUpgrade | undefined;
+  const carried = popCarried<CarriedUpgrade>(args);
   const converge = new Converge(progress, carried);
 
   async function runbook(

@@ -17,10 +17,7 @@ import { assertWithinLimits, isLimited } from '../plan/size-limit.ts';
 import type { Context } from '../runtime/context.ts';
 import { blocked, type Blocked, done, DONE, type Probe } from '../runtime/waiting.ts';
 import { claimHost } from './claim.ts';
-import { availabilityOf, isBusy, release, tryLock } from './locks.ts';
-
-/** The subject of the lock that serializes add-node across pools under `limits`. No pool can have this name. */
-const ALL_POOLS = 'all.pools';
+import { ALL_POOLS, availabilityOf, isBusy, release, tryLock } from './locks.ts';
 
 export interface ManualPlan {
   observed: ObservedCluster;

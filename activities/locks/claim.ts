@@ -14,7 +14,7 @@ import type { ObservedCluster } from '../observe/cluster.ts';
 import type { Context } from '../runtime/context.ts';
 import { tryLock } from './locks.ts';
 
-export interface HostClaim extends Pick<SpecSnapshot, 'operation' | 'step' | 'ahead'> {
+export interface HostClaim extends Pick<SpecSnapshot, 'operation' | 'step' | 'ahead' | 'purchase' | 'scaleDownAt'> {
   pool: string;
   host: string;
   /** For a new host. */
@@ -25,7 +25,19 @@ export interface HostClaim extends Pick<SpecSnapshot, 'operation' | 'step' | 'ah
 }
 
 export function snapshotFor({ cluster, catalogue, record, facts }: ObservedCluster, claim: HostClaim): SpecSnapshot {
-  const { pool, host, locations = [], replaces, scaleUp, repairs, operation, step, ahead } = claim;
+  const {
+    pool,
+    host,
+    locations = [],
+    replaces,
+    scaleUp,
+    repairs,
+    operation,
+    step,
+    ahead,
+    purchase,
+    scaleDownAt,
+  } = claim;
   const state = stateOf(record, pool);
   const desired = desiredCount(own(facts.spec.pools, pool) ?? { count: 0 }, state);
   const { firewalls, volumes } = facts.observation;
@@ -45,6 +57,8 @@ export function snapshotFor({ cluster, catalogue, record, facts }: ObservedClust
     operation,
     step,
     ahead,
+    purchase,
+    scaleDownAt,
     count: { desired, changes: [...state.added, ...state.removed] },
     attached: findAdoptedHost(record, host)?.volumes,
   };

@@ -22,6 +22,9 @@ import { runningHookJob } from './hook-jobs.ts';
 export type Busy = { is: 'running' | 'expiring' | 'foreign'; by: string };
 export type Availability = { is: 'mine' | 'free' } | Busy;
 
+/** The subject of the lock that serializes purchases across pools under `limits`. No pool can have this name. */
+export const ALL_POOLS = 'all.pools';
+
 export function isBusy(availability: Availability): availability is Busy {
   return 'by' in availability;
 }
@@ -134,6 +137,7 @@ export async function releaseLocks(context: Context, { which }: { which: 'pool' 
 /** Whether a converge's child that is still at work needs the lock. A host that it has named itself inherits the step's ID. */
 export function isInFlight(lock: Lock, inFlight: readonly StepInFlight[]): boolean {
   if (inFlight.length === 0) return false;
+  if (lock.kind === 'pool' && lock.state.subject === ALL_POOLS) return inFlight.some(({ action }) => action === 'add');
   const step = lock.kind === 'host' && lock.readSnapshot()?.step;
   return inFlight.some(({ id, pool }) => (lock.kind === 'pool' ? pool === lock.state.subject : id === step));
 }

@@ -8,6 +8,7 @@ import { didYouMean } from '../../contract/text/near-match.ts';
 import { hasControlPlaneRole, type Identity, nodeFinder } from '../../domain/host/hosts.ts';
 import type { Network, Server } from '../../domain/objects/cloud.ts';
 import type { Node } from '../../domain/objects/kubernetes.ts';
+import { withAutoscaledCounts } from '../../domain/pool/autoscaled.ts';
 import { specOf, withSpec } from '../../domain/pool/record.ts';
 import { currentPoolName, withCurrentPool } from '../../domain/pool/rename.ts';
 import type { StoredRecord } from '../../state/store.ts';
@@ -83,7 +84,7 @@ async function givenBasis(
     throw new Failure('InvalidSpec', `The project has no network ${wanted}.${didYouMean(wanted, names)}`);
   }
   const change = { written: written as ClusterRecord['spec'], cluster: context.run.cluster, networkId: network.id };
-  const record = withSpec(stored?.record, change, servers);
+  const record = withAutoscaledCounts(withSpec(stored?.record, change, servers), stored?.record, servers);
   return { record, spec: specOf(record), network };
 }
 

@@ -19,7 +19,7 @@ export async function observeLocks(context: Context): Promise<ObservedLocks> {
   const settling = new Map<string, string>();
   const interrupted: string[] = [];
   for (const lock of readable) {
-    const { pool, step } = lock.readSnapshot() ?? {};
+    const { pool, step, operation, scaleDownAt, purchase, locations: [location] = [] } = lock.readSnapshot() ?? {};
     const { subject, journal, holder } = lock.state;
     if (
       lock.kind === 'statefulset' &&
@@ -29,7 +29,17 @@ export async function observeLocks(context: Context): Promise<ObservedLocks> {
       interrupted.push(subject);
     if (pool === undefined || !journal) continue;
     const availability = await availabilityOf(context, lock);
-    locks.push({ host: subject, pool, journal, step, lockedBy: isBusy(availability) ? availability.by : undefined });
+    const order = location === undefined ? undefined : { location, type: purchase?.type };
+    locks.push({
+      host: subject,
+      pool,
+      journal,
+      step,
+      order,
+      operation,
+      scaleDownAt,
+      lockedBy: isBusy(availability) ? availability.by : undefined,
+    });
     if (availability.is === 'expiring') settling.set(pool, `${subject} is held by ${availability.by}.`);
   }
   return { locks, settling, unreadableLeases, interrupted };

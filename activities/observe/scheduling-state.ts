@@ -4,8 +4,10 @@ import type { Spec } from '../../contract/spec/spec.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { maintenanceOf } from '../../domain/disruption/maintenance.ts';
 import { leavingNodes, onceRecovered } from '../../domain/disruption/relocation.ts';
+import type { Pod } from '../../domain/objects/kubernetes.ts';
 import type { ClusterState } from '../../domain/scheduling/snapshot.ts';
 import { CSI_NODES, NODES, PODS, VOLUMES, WORKLOADS } from '../../kubernetes/kinds.ts';
+import type { Watch } from '../../kubernetes/kube.ts';
 import type { Context } from '../runtime/context.ts';
 
 export async function readClusterState({ kube }: Context, spec: Spec): Promise<ClusterState> {
@@ -34,4 +36,10 @@ export async function readRecoveredState(context: Context, spec: Spec): Promise<
     cluster,
     inMaintenance.map(({ name }) => name),
   );
+}
+
+export const UNSCHEDULED: Watch = { kind: PODS, fields: { 'spec.nodeName': '' } };
+
+export function readUnscheduledPods({ kube }: Context): Promise<Pod[]> {
+  return kube.list(PODS, UNSCHEDULED);
 }

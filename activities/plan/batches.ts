@@ -1,22 +1,20 @@
 // Plans a converge's next batch, and locks its hosts.
-import type { Batch, HostJob, RunFacts } from '../../contract/activities/converge.ts';
+import type { Batch, RunFacts } from '../../contract/activities/converge.ts';
 import { own } from '../../contract/collections.ts';
-import { isInPlace } from '../../contract/steps.ts';
-import { hostName, leaseName } from '../../contract/stored/names.ts';
-import { isAhead } from '../../domain/host/hosts.ts';
+import { leaseName } from '../../contract/stored/names.ts';
 import { nextBatch } from '../../domain/plan/batch.ts';
 import { withRollouts } from '../../domain/plan/rollout-state.ts';
 import { leasesBlocking } from '../../domain/plan/unreadable-leases.ts';
 import { specOf } from '../../domain/pool/record.ts';
 import { UnreadableLeaseError } from '../../state/store.ts';
-import { claimHost } from '../locks/claim.ts';
 import { blockingRun, type Busy, isInFlight, release, tryLock, waitingRun } from '../locks/locks.ts';
 import { removeEndedPauses } from '../locks/pause.ts';
-import { observeCluster, type ObservedCluster } from '../observe/cluster.ts';
+import { observeCluster } from '../observe/cluster.ts';
 import { openCluster } from '../observe/identity.ts';
 import { observeLocks } from '../observe/locks.ts';
 import type { Context } from '../runtime/context.ts';
 import { blocked, DONE, type Probe } from '../runtime/waiting.ts';
+import { claimSteps, jobFor } from './jobs.ts';
 import { syncOutdatedTaints } from './outdated-taints.ts';
 import { planFrom, summarizePlan } from './summary.ts';
 
@@ -56,18 +54,11 @@ export async function planBatch(context: Context, { run, round }: { run: RunFact
   const { inlineSteps, hosts, ahead } = nextBatch(plan, input);
   await store.swapRecord(cluster.stored, withRollouts(observed.record, plan, hosts, input));
 
-  const jobs = [...hosts, ...ahead].map((step): HostJob => {
-    const kept = step.action === 'replace' ? step.replacement : step.action === 'add' ? step.host : '';
-    return {
-      step,
-      part: ahead.includes(step) ? 'provision' : undefined,
-      newcomer: kept ?? hostName(cluster.spec.name, step.pool, [context.run.holder.firstRunId, round, step.id]),
-    };
-  });
-  await Promise.all([
-    ...inlineSteps.flatMap(({ pool, host }) => (host ? [claimHost(context, observed, { pool, host })] : [])),
-    ...jobs.map((job) => claimJob(context, observed, job)),
-  ]);
+  const jobs = [
+    ...hosts.map((step) => jobFor(context, step, round)),
+    ...ahead.map((step) => jobFor(context, step, round, 'provision')),
+  ];
+  await claimSteps(context, observed, inlineSteps, jobs);
   const begun = [...hosts, ...ahead, ...inFlight];
   const goesOn = begun.length + inlineSteps.length > 0 || plan.soak !== undefined;
   await syncOutdatedTaints(context, input.observation, goesOn ? plan.outdated : []);
@@ -88,32 +79,6 @@ export async function planBatch(context: Context, { run, round }: { run: RunFact
     ({ pool, urgency }) => urgency === 'voluntary' && own(cluster.spec.pools, pool)?.rollout.ahead,
   );
   return { ...summary, chores: inlineSteps, jobs, awaited, replanAfter: overlaps ? 'any' : 'all', soak: plan.soak };
-}
-
-async function claimJob(
-  context: Context,
-  observed: ObservedCluster,
-  { step, newcomer: newHost, part }: HostJob,
-): Promise<void> {
-  const claim = { pool: step.pool, step: step.id };
-  if (step.action === 'add')
-    return claimHost(context, observed, { ...claim, host: newHost, locations: step.locations, scaleUp: true });
-  await claimHost(context, observed, {
-    ...claim,
-    host: step.host,
-    operation: isInPlace(step) ? step.action : undefined,
-  });
-  if (step.action !== 'replace') return;
-  const replaces = observed.cluster.servers.find(({ name }) => name === step.host)?.id;
-  const bought = observed.cluster.servers.find(({ name }) => name === newHost);
-  await claimHost(context, observed, {
-    ...claim,
-    ahead: part === 'provision' || (bought && isAhead(bought)),
-    host: newHost,
-    locations: step.locations,
-    replaces,
-    repairs: step.repairs,
-  });
 }
 
 /** Done when any of the pools is free. It takes none, so that two converges cannot each hold what the other awaits. */

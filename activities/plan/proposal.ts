@@ -9,12 +9,14 @@ import { capped, messageOf } from '../../contract/text/words.ts';
 import { withoutSetbacks } from '../../domain/plan/back-off.ts';
 import { incompletePlan, limitsExceeded, overLimit, unconfirmedOverwrite } from '../../domain/plan/refusals.ts';
 import { proposalWarnings } from '../../domain/plan/warnings.ts';
+import { autoscaledPools, autoscaleWarnings } from '../../domain/pool/autoscaled.ts';
 import { overwrites } from '../../domain/pool/count.ts';
 import { currentSpec } from '../../domain/pool/current-spec.ts';
 import type { PinRequest } from '../../domain/pool/images.ts';
 import { specOf, withState } from '../../domain/pool/record.ts';
 import { lostImages, revisionReports, revisionsUpTo, withRevision } from '../../domain/pool/revisions.ts';
 import { untilNoConflict } from '../../http/conflict.ts';
+import { missingAutoscaler } from '../autoscale/runs.ts';
 import { assertConfigurable } from '../cluster/configure.ts';
 import { assertFeasible } from '../observe/catalogue.ts';
 import { observeCluster, type ObservedCluster } from '../observe/cluster.ts';
@@ -42,6 +44,7 @@ function withComparison(
     problems: [...exceeded, ...report.problems],
     warnings: [
       ...proposalWarnings(plan.steps, input, { changes, nodes: cluster.nodes, retired }),
+      ...autoscaleWarnings(cluster.record, before),
       ...report.warnings.filter((warning) => !isRepeat(warning)),
     ],
     ...(before && { specChanges: changes.slice(0, MOST_REPORTED_CHANGES) }),
@@ -145,6 +148,8 @@ export function propose(context: Context, proposal: Proposal): Promise<Proposed>
       const revisions = mayDiffer ? await revisionsAfter(context, requested, observed.record, proposal) : undefined;
       await context.store.swapRecord(cluster.stored, observed.record, revisions);
     }
-    return { ...summary, report, unapproved, refusal };
+    if (dryRun && !hasSpec) report.warnings = [...(await missingAutoscaler(context, cluster.spec)), ...report.warnings];
+    const needsAutoscaler = hasSpec && autoscaledPools(cluster.spec).length > 0;
+    return { ...summary, report, unapproved, refusal, ...(needsAutoscaler && { needsAutoscaler }) };
   });
 }

@@ -11,7 +11,7 @@ import { gaugesOf, hostReports, otherNodeReports } from '../../domain/plan/host-
 import { stepsOverLimit, whyOverLimit } from '../../domain/plan/limits.ts';
 import { plan } from '../../domain/plan/planner.ts';
 import { rolloutReports } from '../../domain/plan/rollout-report.ts';
-import { isDestructive, isDisruptive, type Plan, type PlanInput } from '../../domain/plan/types.ts';
+import { isDestructive, isDisruptive, type Plan, type PlanInput, withInFlight } from '../../domain/plan/types.ts';
 import { controlPlaneWarnings } from '../../domain/plan/warnings.ts';
 import { pinnedIds } from '../../domain/pool/images.ts';
 import { lookUp } from '../../http/api-error.ts';
@@ -40,9 +40,7 @@ export async function planFrom(
 ): Promise<Planned> {
   const { facts, catalogue } = observed;
   const locked = [...busy].map(([pool, { by }]) => [pool, `Pool ${pool} is held by ${by}.`] as const);
-  const locks = facts.observation.locks.map((lock) =>
-    run.inFlight?.some(({ id }) => id === lock.step) ? { ...lock, lockedBy: 'this run', isInFlight: true } : lock,
-  );
+  const locks = withInFlight(facts.observation.locks, run.inFlight);
   const observation = { ...facts.observation, locks, busy: new Map([...facts.observation.busy, ...locked]) };
   const first = { ...facts, observation, run };
   const draft = plan(first);

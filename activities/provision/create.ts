@@ -25,7 +25,7 @@ export async function orderServer(
   if (journal.stage === 'creating' && (await findCreated(context, host))) return { is: 'exists' };
 
   const { candidates, skipped, overLimit } = candidatesFor({
-    serverTypes: pool.serverTypes,
+    serverTypes: snapshot.purchase ? [snapshot.purchase.type] : pool.serverTypes,
     locations: onlyIn ? [onlyIn] : snapshot.locations,
     catalogue: await context.provider.project.serverTypes(),
     images: snapshot.images,

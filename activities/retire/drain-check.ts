@@ -46,7 +46,7 @@ export async function checkDrain(
   if (request.fence === 'no') {
     const obstacles = await controllerObstacles(context, place, pods, drain);
     context.warn(...obstacles.warnings);
-    refusals.push(...movable.flatMap((pod) => refusalFor(pod, drain) ?? []), ...obstacles.refusals);
+    refusals.push(...movable.flatMap((pod) => refusalFor(pod, drain, host.snapshot) ?? []), ...obstacles.refusals);
     // An operator, such as a database's, may remove these pods after the cordon. A removal waits to see; a roll would
     // have bought a server for nothing, and a host that is to come back gives that operator no reason.
     if (isRenewal) refusals.push(...awaited.map(whyAwaited));

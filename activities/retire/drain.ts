@@ -24,6 +24,7 @@ import { assertNoDataAtRisk, deleteClaims, readHostData } from './local-data.ts'
 import { attachedVolumes, noteWorkloads, type Shortfall, shortfalls } from './moved-workloads.ts';
 import { lookUpNodeAndPods, placeOf } from './pods.ts';
 import { replacementCheck } from './replacement.ts';
+import { assertStillUnneeded, scaleDownWatches } from './scale-down.ts';
 import { endSurges } from './surge.ts';
 import { removeTopologyLabels } from './topology-labels.ts';
 
@@ -62,7 +63,7 @@ export async function drain(context: Context, request: DrainRequest, lastCheckpo
   function waitFor(reasons: string[], ...watch: Watch[]): Blocked {
     const message = `The drain of ${name} ${isOverdue ? 'is blocked' : 'waits'}: ${capped(reasons, 3, '; ')}.`;
     return blocked('DrainBlocked', message, {
-      watch: [changesOfNode(name), changesOfPodsOn(name), ...watch],
+      watch: [changesOfNode(name), changesOfPodsOn(name), ...scaleDownWatches(host), ...watch],
       memo: { surged: [...state.surged], attempts: [...state.attempts], quietSince } satisfies Checkpoint,
     });
   }
@@ -167,6 +168,7 @@ export async function drain(context: Context, request: DrainRequest, lastCheckpo
     isOverdue = deadline === 'passed';
     const [{ node, pods }, unfit] = await Promise.all([lookUpNodeAndPods(context, host), checkReplacement()]);
     if (unfit) return unfit;
+    await assertStillUnneeded(context, host, node);
     const cordon = node?.unschedulable ? cordonOf(node) : undefined;
     if (node && !cordon) return cordonAgain(node, pods);
     const {

@@ -127,7 +127,7 @@ export async function evict(
   const { attempts, surged } = state;
   const objections = [
     ...doNotDisruptReasons(node, pods, Date.now()),
-    ...toMove.flatMap((pod) => refusalFor(pod, host.pool.drain) ?? []),
+    ...toMove.flatMap((pod) => refusalFor(pod, host.pool.drain, host.snapshot) ?? []),
   ];
   if (objections.length > 0) return objections;
   const now = Date.now();
@@ -155,6 +155,8 @@ export async function evict(
   const cleared =
     going.length > 0 ? await checkEvictions(context, host, round, going, state) : { pods: [], reasons: [] };
   const evicted = await send(context, host, cleared.pods, allowance, attempts);
+
+  if (evicted.length > 0 && host.snapshot.scaleDownAt && !host.journal.hasEvicted) await host.record({ is: 'evicted' });
 
   const refusalOf = (pod: Pod): string[] => {
     const refusal = attempts.get(pod.uid)?.refusal;

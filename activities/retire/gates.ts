@@ -27,6 +27,7 @@ import { downAfterMs, readMaintenance } from '../observe/maintenance.ts';
 import type { Context } from '../runtime/context.ts';
 import { blocked, type Blocked, done, DONE, type Probe, providerPolling } from '../runtime/waiting.ts';
 import { replacementCheck } from './replacement.ts';
+import { assertStillUnneeded, scaleDownWatches } from './scale-down.ts';
 
 async function whyClosed({ kube }: Context, gate: Gate, node: string): Promise<string | undefined> {
   if (gate.check === 'available') return whyUnavailable(await kube.get(WORKLOADS[gate.kind], gate));
@@ -118,6 +119,7 @@ export async function awaitGates(
   return async (deadline) => {
     const [unfit, node] = await Promise.all([checkReplacement(), lookUpNode(context, host)]);
     if (unfit) return unfit;
+    await assertStillUnneeded(context, host, node);
     const isDown = isOutOfService(node, await downAfterMs(context, node), Date.now());
     if (node && request.before === 'disrupt') {
       const reasons = doNotDisruptReasons(node, await kube.podsOn(node.name), Date.now());
@@ -139,7 +141,10 @@ export async function awaitGates(
       reasons[index] === undefined ? [] : [`"${name}" is closed (${reasons[index]})`],
     );
     if (closed.length > 0)
-      return blocked('ClusterUnhealthy', `The gate ${capped(closed, 3, ', and ')}.`, { memo: maintenanceSince });
+      return blocked('ClusterUnhealthy', `The gate ${capped(closed, 3, ', and ')}.`, {
+        memo: maintenanceSince,
+        watch: scaleDownWatches(host),
+      });
     return done([...(request.replacement ? ['the replacement is ready'] : []), ...checks.map(({ name }) => name)]);
   };
 }

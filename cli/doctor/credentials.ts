@@ -2,13 +2,14 @@
 import { Failure } from '../../contract/failures.ts';
 import type { Spec } from '../../contract/spec/spec.ts';
 import type { ClusterRecord } from '../../contract/stored/record.ts';
-import { counted } from '../../contract/text/words.ts';
+import { counted, messageOf } from '../../contract/text/words.ts';
 import { findHosts } from '../../domain/adoption/candidates.ts';
 import { assertSameCluster, type Discovery } from '../../domain/adoption/discovery.ts';
 import { specOf } from '../../domain/pool/record.ts';
 import { hasVerdict } from '../../http/api-error.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { type Access, discover, openAccess } from '../access.ts';
+import { checkOtherAutoscaler } from './autoscalers.ts';
 import { checkServerToken } from './etcd.ts';
 import { failed, type Finding, hasFailed, ok, skipped } from './finding.ts';
 import { APPLY_RBAC, checkRights, whoAmI } from './rights.ts';
@@ -88,10 +89,15 @@ export async function examineCredentials(cluster: string | undefined, file: Spec
       ? [skipped('rights', 'This needs Kubernetes.')]
       : await checkRights(kube, login.user, spec).catch((error: unknown) => [failed('rights', error, KUBECONFIG_FIX)]);
   const findings = [token, login.finding, ...rights, ...identity];
+  const isKnown = identity.every(({ status }) => status === 'ok');
   // The server token opens a cluster, so it goes to no other than the one that the spec is for.
-  if (spec?.controlPlane) {
-    const isKnown = identity.every(({ status }) => status === 'ok');
+  if (spec?.controlPlane)
     findings.push(isKnown ? await checkServerToken(access) : skipped('etcd', "This needs the cluster's identity."));
-  }
+  if (spec && isKnown)
+    findings.push(
+      ...(await checkOtherAutoscaler(access, spec).catch((error: unknown) => [
+        skipped('autoscaler', messageOf(error)),
+      ])),
+    );
   return { findings, record };
 }

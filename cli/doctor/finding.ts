@@ -11,6 +11,7 @@ type Check =
   | 'etcd'
   | 'spec'
   | 'limits'
+  | 'autoscaler'
   | 'schedules'
   | 'trial';
 

@@ -30,8 +30,10 @@ export interface StepInFlight extends Pick<PlannedStep, 'id' | 'action' | 'pool'
 /** `lost` work restores capacity, and goes first. `voluntary` work disrupts, and obeys the pool's `rollout`. */
 export type Urgency = 'lost' | 'voluntary' | 'upkeep';
 
-export type PlannedStep = Step & { urgency: Urgency } & (
-    | { action: 'add'; locations: string[]; canary?: string }
+export type PlannedStep = Step & { urgency: Urgency } &
+  /** With `serverType`, the autoscaler buys the host, and raises the count once it is ready. */
+  (
+    | { action: 'add'; locations: string[]; canary?: string; serverType?: string }
     | {
         action: 'replace';
         host: string;
@@ -41,8 +43,9 @@ export type PlannedStep = Step & { urgency: Urgency } & (
         repairs?: number;
       }
     | { action: InPlaceOperation; host: string; canary: string }
-    /** `boughtFor`: the host is a replacement that was bought ahead for that one, and is taken back. */
-    | { action: 'remove'; host: string; boughtFor?: string }
+    /** `boughtFor`: the host is a replacement that was bought ahead for that one, and is taken back. With `scaleDownAt`, the
+     * autoscaler removes it, and lowers the count as it goes. */
+    | { action: 'remove'; host: string; boughtFor?: string; scaleDownAt?: number }
     | { action: 'forget' | 'update' | 'tidy'; host: string }
     | { action: 'configure'; subject: string }
     | { action: 'sweep'; target: { kind: 'join-token'; host: string } | { kind: 'placement-group'; id: number } }
@@ -118,6 +121,8 @@ export interface Proposed extends PlanSummary {
   unapproved: string[];
   /** Why nothing was stored, or in a dry run would be. */
   refusal?: Problem | undefined;
+  /** A spec was given, and one of its pools has `autoscale`. */
+  needsAutoscaler?: boolean;
 }
 
 /** The input of the child `converge-host`. */

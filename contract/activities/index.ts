@@ -3,6 +3,7 @@ import type { Freeze, Restriction } from '../results.ts';
 import type { Hook, HookStage } from '../spec/disruption.ts';
 import type { Timeouts } from '../spec/spec.ts';
 import type { ServiceState } from '../text/outcome.ts';
+import type { ScalingBatch, ScalingRequest, ScalingWatch, ScalingWatchResult } from './autoscale.ts';
 import type { CreationPlan, CreationRequest, Destruction, MarkedCluster } from './cluster.ts';
 import type { CompensationCause, CompensationName, CompensationRequest, InterruptedHost } from './compensate.ts';
 import type { AfterRemoval, HostVersions } from './control-plane.ts';
@@ -56,6 +57,11 @@ export interface Steps extends LegacySteps {
   updateHost: Activity<OnHost>;
   sweep: Activity<Pick<StepOf<'sweep'>, 'pool' | 'target'>>;
 
+  startAutoscaler: Activity<object>;
+  checkAutoscaler: Activity<object>;
+  rehearseScaling: Activity<object, string[]>;
+  planScaling: Activity<ScalingRequest & { round: number }, ScalingBatch>;
+
   observeHost: Activity<OnHost, NewHostObservation>;
   orderServer: Activity<OnHost<{ onlyIn?: string | undefined }>, OrderResult>;
   adoptServer: Activity<OnHost<{ serverId: number; joinToken: 'extend' | 'leave' }>>;
@@ -98,6 +104,7 @@ export interface Waits extends LegacyWaits, Record<CompensationName, Activity<Co
   lockPool: Activity<{ pool: string }>;
   awaitSoak: Activity<SoakRequest>;
   awaitPools: Activity<{ pools: string[] }>;
+  awaitScaling: Activity<ScalingWatch, ScalingWatchResult>;
   /** Waits while a do-not-disrupt annotation protects the host. */
   awaitHolds: Activity<{ node: string }>;
 

@@ -176,12 +176,39 @@ export const taintsStayOrAreLifted = z.refine<{ taints: Taint[]; startupTaints: 
   },
 );
 
+const autoscaleSchema = z
+  .strictObject({
+    min: poolCount.default(0).describe('The fewest hosts that the pool keeps.'),
+    max: poolCount.describe('The most hosts that the pool may have, beside replacements.'),
+    idle: positiveDuration.prefault('10m').describe('How long a host must be unneeded before it is removed.'),
+  })
+  .refine(({ min, max }) => min <= max, { path: ['min'], error: 'must not be more than max' });
+
+export type Autoscale = z.output<typeof autoscaleSchema>;
+
+export function withinBounds(count: number, autoscale: Autoscale | undefined): number {
+  return Math.max(autoscale?.min ?? 0, Math.min(count, autoscale?.max ?? Infinity));
+}
+
+const isMapping = z.object({});
+
 export const poolSchema = poolFields
+  .extend({
+    count: poolCount.optional().describe('How many hosts. With autoscale it is optional, and the size to start at.'),
+    autoscale: autoscaleSchema.optional().describe('Add hosts for pending pods, and remove those that are unneeded.'),
+  })
+  .refine(({ count, autoscale }) => count !== undefined || autoscale !== undefined, {
+    // Also beside other mistakes, so that one run names them all.
+    when: ({ value }) => isMapping.safeParse(value).success,
+    path: ['count'],
+    error: 'a pool without autoscale needs this: how many hosts it has',
+  })
   .refine((pool) => !Object.keys(pool.labels).some(isControlPlaneLabel), {
     path: ['labels'],
     error: 'this label would mark the hosts as control plane, and a pool has only workers',
   })
-  .check(taintsStayOrAreLifted);
+  .check(taintsStayOrAreLifted)
+  .transform((pool) => ({ ...pool, count: withinBounds(pool.count ?? 0, pool.autoscale) }));
 
 export function isControlPlaneLabel(key: string): boolean {
   return /^node-role\.kubernetes\.io\/(control-plane|master|etcd)$/.test(key);

@@ -64,6 +64,8 @@ const journalSchema = extensible({
   blank: z.boolean().optional(),
   moved: movedSchema.optional(),
   shutDownAt: z.number().optional(),
+  /** Only in a scale-down, which any new pending pod calls off until then. */
+  hasEvicted: z.boolean().optional(),
   /** UIDs of pods under a budget of several workloads, whose eviction is about to be sent. */
   evicting: z.array(z.string()).optional(),
   /** The latest Job of a hook. The Lease stays while that runs, so that the next run finds it and starts no second. */
@@ -117,6 +119,10 @@ const latestSnapshot = extensible({
   step: z.string().optional(),
   /** For the label `ahead` of a new host. */
   ahead: z.boolean().optional(),
+  /** The autoscaler buys the host as this type. `limits` was checked for the spec and counts that have the digest `basis`. */
+  purchase: extensible({ type: z.string(), basis: z.string() }).optional(),
+  /** When the autoscaler decided to remove the host. */
+  scaleDownAt: z.number().optional(),
 });
 
 // Each has a version of its own. A new format is one more conversion in its list.

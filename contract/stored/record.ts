@@ -53,6 +53,21 @@ const restartSchema = extensible({
   hosts: z.record(z.string(), z.string()),
 });
 
+/** What the scheduler was seen to get of a server type. A new host is judged by it, and not by the type's nominal size. */
+const allocatableSchema = z.record(z.string(), z.record(z.string(), z.number()));
+
+/** Only for a pool with `autoscale`. A pod is known by its shape: see `domain/autoscale/shapes.ts`. */
+const autoscalingSchema = extensible({
+  /** In place of the spec's count. `added` and `removed` apply on top of it. */
+  count: z.number(),
+  /** By server type. They hold for the template that has this digest. */
+  learnt: extensible({ template: z.string(), allocatable: allocatableSchema }).optional(),
+  /** By host, until its pods run: how many of each shape it was bought for. */
+  boughtFor: z.record(z.string(), z.record(z.string(), z.number())).default({}),
+  /** By shape: a host came for such pods, and they stayed pending. Nothing more is bought for them. */
+  unhelped: z.record(z.string(), extensible({ host: z.string(), at: z.number(), template: z.string() })).default({}),
+});
+
 export const poolStateSchema = extensible({
   pins: pinsSchema.default({}),
   /** Manual changes of the count. Keyed by host, so that a repeated step counts once. `scale` makes keys up. */
@@ -64,6 +79,7 @@ export const poolStateSchema = extensible({
     host: z.string().optional(),
     operation: z.enum(IN_PLACE_OPERATIONS).optional(),
   }).optional(),
+  autoscaling: autoscalingSchema.optional(),
   rollout: rolloutStateSchema.optional(),
   restart: restartSchema.optional(),
   freeze: restrictionSchema.optional(),
@@ -104,6 +120,7 @@ export type Pin = z.output<typeof pinSchema>;
 
 export type PoolState = z.output<typeof poolStateSchema>;
 
+export type AutoscalingState = z.output<typeof autoscalingSchema>;
 export type RolloutState = z.output<typeof rolloutStateSchema>;
 export type Canary = NonNullable<RolloutState['canary']>;
 export type Restart = z.output<typeof restartSchema>;

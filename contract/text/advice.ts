@@ -4,6 +4,7 @@ import type { ParsedInput } from '../inputs.ts';
 import { CONTROL_PLANE, type HOST_WORKFLOW, type WorkflowType } from '../names.ts';
 import { followsFromFailure } from '../report.ts';
 import type { ConvergeReport, Hold, Step } from '../results.ts';
+import { isScalingStep } from '../steps.ts';
 
 /** What a run was asked to do. */
 export type RunRequest =
@@ -149,6 +150,8 @@ export function nextStep(
   request: RunRequest | undefined,
   { report, server }: { report?: ConvergeReport | undefined; server?: string | undefined } = {},
 ): string {
+  if (request?.type === 'converge-host' && isScalingStep(request.step))
+    return `${problem.type === 'Aborted' ? '' : `${remedyFor(problem)} `}The autoscaler decides again by itself: see \`fleetwright autoscale status\`.`;
   if (request?.type === 'converge-host')
     return convergeAdvice([failedStep(request.step, problem)], request.cluster, false);
   if (request?.type === 'upgrade-cluster' && report) return upgradeAdvice(obstaclesIn(report), request);

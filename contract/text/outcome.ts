@@ -34,7 +34,7 @@ const NOTHING = 'Nothing more is needed.';
 export const CONTINUED_AS_NEW: RunOutcome = {
   summary: 'Continued as new.',
   reason: 'Its history had grown long.',
-  next: 'The next run of this workflow ID carries on with the rollout.',
+  next: 'The next run of this workflow ID carries on.',
 };
 
 function serversIn(resources: readonly Resource[]): Resource[] {
@@ -130,6 +130,8 @@ function afterCancellation(end: RunEnd): string {
   const again = 'Nothing follows from it. Start the run again if it is still wanted.';
   if (!request || status.dryRun) return again;
   if (['converge-cluster', 'converge-host', 'upgrade-cluster'].includes(request.type)) return AFTER_CANCELLED_CONVERGE;
+  if (request.type === 'autoscale-cluster')
+    return 'The pools keep their counts. `fleetwright autoscale start`, or the next apply, starts it again.';
   if (request.type === 'create-cluster' || request.type === 'destroy-cluster')
     return 'What is there stays, and is billed. Start the run again, and it carries on.';
   const operation = operationOf(end);

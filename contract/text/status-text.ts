@@ -1,4 +1,5 @@
 // A run's status in words, for the Web UI.
+import { describeAction, describeDecision } from '../autoscaling.ts';
 import type { Resource, Retained } from '../results.ts';
 import { byImportance, hasEnded, PHASES, type RunOutcome, type Status } from '../status.ts';
 import { capped, counted } from './words.ts';
@@ -6,6 +7,7 @@ import { capped, counted } from './words.ts';
 /** Markdown travels to the UI's renderer in a URL, so it has to stay small. */
 const LONGEST_TEXT = 700;
 const MOST_LISTED = 8;
+const MOST_DECISIONS = 4;
 
 /** A command in backticks, of characters that can do nothing inside a code span. */
 const COMMAND = /(`(?:[\w ./=,+-]|: )+`(?!`))/;
@@ -100,11 +102,31 @@ function closedLines({ summary, reason, next }: RunOutcome): Line[] {
   ];
 }
 
+function autoscalerLines({ autoscaler }: Status): Line[] {
+  if (!autoscaler) return [];
+  const { pools, decisions, actions, problem } = autoscaler;
+  const sizes = Object.entries(pools).map(([name, { count, min, max }]) => `${name} has ${count} (${min} to ${max})`);
+  return [
+    ['Scaling nothing', problem && `${problem.type}. ${escapeMarkdown(problem.message)}`],
+    ['Pools', escapeMarkdown(capped(sizes, MOST_LISTED, '; '))],
+    ...decisions
+      .slice(0, MOST_DECISIONS)
+      .map((decision): Line => [decision.is, escapeMarkdown(describeDecision(decision))]),
+    ...actions.slice(0, 2).map((action): Line => [`At ${action.at}`, escapeMarkdown(describeAction(action))]),
+    [
+      'More',
+      (decisions.length > MOST_DECISIONS || actions.length > 2) &&
+        '`fleetwright autoscale status` lists all decisions, and the latest steps.',
+    ],
+  ];
+}
+
 export function statusMarkdown(status: Status): string {
   const all = (items: string[]): string => escapeMarkdown(capped(items, MOST_LISTED, '; '));
   const lines: Line[] = [
     ...(status.outcome ? closedLines(status.outcome) : openLines(status)),
     ['Host', status.node && escapeMarkdown(status.pool ? `${status.node} in pool ${status.pool}` : status.node)],
+    ...autoscalerLines(status),
     ['Gates passed', all(status.gatesPassed)],
     ['Batch', all(status.children)],
     ['Created', describeResources(status.created)],

@@ -36,6 +36,9 @@ rules:
   - { apiGroups: [upgrade.cattle.io], resources: [plans], verbs: [list] }
   - { apiGroups: [storage.k8s.io], resources: [csinodes], verbs: [list] }
   - { apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch] }
+  # Only for a pool with autoscale: where a new claim can get its volume, and the reasons that pending pods are told.
+  - { apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list] }
+  - { apiGroups: [''], resources: [events], verbs: [create] }
   # Only for a spec with controlPlane. k3s removes an etcd member only for a Node, so one that has none is given one.
   - { apiGroups: [''], resources: [nodes], verbs: [create] }
   - { apiGroups: [k3s.cattle.io], resources: [etcdsnapshotfiles], verbs: [list] }

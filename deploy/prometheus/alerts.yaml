@@ -61,3 +61,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: No survey for three hours. Check the worker, Temporal and the schedule with `fleetwright doctor`.
+
+      - alert: FleetwrightAutoscalerFailing
+        expr: |
+          fleetwright_autoscaler_failing > 0
+            and on (cluster, instance) topk by (cluster) (1, fleetwright_autoscaler_last_report_timestamp_seconds)
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The autoscaler of {{ $labels.cluster }} scales nothing. `fleetwright autoscale status` says why.

@@ -2,7 +2,7 @@
 import { byName } from '../../contract/collections.ts';
 import type { Problem } from '../../contract/failures.ts';
 import type { DrainSettings } from '../../contract/spec/disruption.ts';
-import type { Moved } from '../../contract/stored/lock.ts';
+import type { Moved, SpecSnapshot } from '../../contract/stored/lock.ts';
 import { capped, qualified } from '../../contract/text/words.ts';
 import type { Pod } from '../objects/kubernetes.ts';
 import { untolerated } from '../objects/selectors.ts';
@@ -11,6 +11,7 @@ import { CORDON_TAINT } from '../scheduling/snapshot.ts';
 const MIRROR = 'kubernetes.io/config.mirror';
 /** The priority of `system-cluster-critical`. */
 const CRITICAL = 2_000_000_000;
+export const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 const STARTING = ['ContainerCreating', 'PodInitializing'];
 
 export function controllerOf(pod: Pod): Pod['owners'][number] | undefined {
@@ -39,8 +40,13 @@ export function podsToMove(pods: readonly Pod[], cordonedAt = Infinity): Pod[] {
 }
 
 /** Why the drain settings forbid evicting this pod, if they do. */
-export function refusalFor(pod: Pod, settings: DrainSettings): string | undefined {
+export function refusalFor(
+  pod: Pod,
+  settings: DrainSettings,
+  { scaleDownAt }: Pick<SpecSnapshot, 'scaleDownAt'> = {},
+): string | undefined {
   if (pod.deleteAt !== undefined) return undefined;
+  if (scaleDownAt !== undefined && pod.annotations[SAFE_TO_EVICT] === 'true') return undefined;
   if (pod.emptyDir && settings.emptyDir === 'block') {
     return `pod ${qualified(pod)} has an emptyDir volume, and drain.emptyDir is block`;
   }

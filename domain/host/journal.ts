@@ -18,6 +18,7 @@ export type JournalEvent =
   | { is: 'started' }
   | { is: 'moving-pods'; moved: Moved[] }
   | { is: 'evicting'; pods: string[] }
+  | { is: 'evicted' }
   | { is: 'starting-hook'; job: { namespace: string; name: string } }
   | { is: 'hook-failed' }
   | { is: 'shutting-down'; at: number }
@@ -67,6 +68,7 @@ function changeFor({ stage, ...journal }: Journal, event: JournalEvent): Partial
       return {
         replaces: event.replaces ?? journal.replaces,
         node: journal.node ?? event.node,
+        hasEvicted: undefined,
         // Between two holders nobody watched the server, so it may have started and written to its volumes.
         ...(event.previousHolder === 'another' && { blank: false }),
         ...(event.previousHolder === 'another' &&
@@ -94,6 +96,8 @@ function changeFor({ stage, ...journal }: Journal, event: JournalEvent): Partial
       return { moved: event.moved };
     case 'evicting':
       return { evicting: event.pods.length > 0 ? event.pods : undefined };
+    case 'evicted':
+      return { hasEvicted: true };
     case 'starting-hook':
       return { hookJob: event.job };
     case 'hook-failed':

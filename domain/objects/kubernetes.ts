@@ -122,6 +122,12 @@ export interface Pod extends KubeObject, Scheduling {
   mayPreempt: boolean;
   /** The scheduler has tried it, and found no node. */
   unschedulable: boolean;
+  /** When the scheduler first found none, to the second. */
+  unschedulableSince?: number | undefined;
+  /** The node on which the scheduler is preempting pods for it. */
+  nominatedNode?: string | undefined;
+  /** It asks for a device through dynamic resource allocation. */
+  hasResourceClaims?: boolean;
   /** Why it is not running, if Kubernetes says. */
   waiting: string | undefined;
 }
@@ -148,6 +154,8 @@ export interface Workload extends KubeObject, Scheduling {
   claims: string[];
   claimTemplates: string[];
   podLabels: Labels;
+  /** Of each of its pods. */
+  requests?: Resources;
   hostPorts: HostPort[];
 }
 
@@ -170,6 +178,15 @@ export interface UpgradePlan extends KubeObject {
 
 export interface Claim extends KubeObject {
   volume: string | undefined;
+  storageClass?: string | undefined;
+  accessModes?: string[];
+}
+
+export interface StorageClass extends KubeObject {
+  provisioner: string;
+  /** A volume is made only once its pod has a node, and then where that is. */
+  waitsForConsumer: boolean;
+  allowedTopologies: Affinity;
 }
 
 export interface PersistentVolume extends KubeObject {

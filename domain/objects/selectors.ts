@@ -1,4 +1,5 @@
 // Kubernetes' rules for label selectors, node affinity and tolerations.
+import { own } from '../../contract/collections.ts';
 import type { Labels, Taint } from '../../contract/values.ts';
 import type { Affinity, Requirement, Scheduling, Toleration } from './kubernetes.ts';
 
@@ -6,8 +7,7 @@ import type { Affinity, Requirement, Scheduling, Toleration } from './kubernetes
 export const NODE_NAME = 'metadata.name';
 export const HOSTNAME = 'kubernetes.io/hostname';
 
-function satisfies(labels: Labels, { key, operator, values }: Requirement): boolean {
-  const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
+function satisfies(value: string | undefined, { operator, values }: Requirement): boolean {
   switch (operator) {
     case 'In':
       return value !== undefined && values.includes(value);
@@ -27,7 +27,7 @@ function satisfies(labels: Labels, { key, operator, values }: Requirement): bool
 }
 
 export function selects(selector: readonly Requirement[], labels: Labels): boolean {
-  return selector.every((requirement) => satisfies(labels, requirement));
+  return selector.every((requirement) => satisfies(own(labels, requirement.key), requirement));
 }
 
 export function equalTo(labels: Labels): Requirement[] {
@@ -41,8 +41,9 @@ export interface Place {
 }
 
 export function admits(affinity: Affinity, place: Omit<Place, 'taints'>): boolean {
-  const labels = { ...place.labels, [NODE_NAME]: place.name };
-  return affinity.length === 0 || affinity.some((term) => selects(term, labels));
+  const isMet = (requirement: Requirement): boolean =>
+    satisfies(requirement.key === NODE_NAME ? place.name : own(place.labels, requirement.key), requirement);
+  return affinity.length === 0 || affinity.some((term) => term.every(isMet));
 }
 
 function tolerates(toleration: Toleration, taint: Taint): boolean {

@@ -80,9 +80,14 @@ export function withoutExpired(
 }
 
 /** What an approval forgets, so that the next plan tries again. */
-export function withoutSetbacks({ rollout }: PoolState): Partial<PoolState> {
+export function withoutSetbacks({ rollout, autoscaling }: PoolState): Partial<PoolState> {
   const canary = rollout?.canary?.outcome === 'failed' ? undefined : rollout?.canary;
-  return { halted: undefined, backoff: {}, rollout: rollout && { ...rollout, canary } };
+  return {
+    halted: undefined,
+    backoff: {},
+    rollout: rollout && { ...rollout, canary },
+    autoscaling: autoscaling && { ...autoscaling, boughtFor: {}, unhelped: {} },
+  };
 }
 
 /** A rollout that a reboot or a rebuild has halted goes on once that host is back in service. */

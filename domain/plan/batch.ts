@@ -10,7 +10,7 @@ import { MOST_UNPROVEN_HOSTS } from './templates.ts';
 import { isDisruptive, type Plan, type PlanInput } from './types.ts';
 
 /** Keeps one workflow task, and the burst of requests to Hetzner, small. */
-const MOST_HOSTS = 50;
+export const MOST_HOSTS = 50;
 const MOST_INLINE_STEPS = 100;
 
 function hostsAtOnce(concurrency: number | string, hosts: number): number {

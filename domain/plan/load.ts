@@ -3,12 +3,14 @@ import type { Problem } from '../../contract/failures.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import { ANNOTATION } from '../../contract/stored/annotations.ts';
 import type { InPlaceOperation } from '../../contract/values.ts';
+import { optOutsOf } from '../autoscale/opt-outs.ts';
 import { lossOf } from '../disruption/data.ts';
-import { cannotBeDrained, refusalFor } from '../disruption/drain.ts';
+import { doNotDisruptReasons } from '../disruption/do-not-disrupt.ts';
+import { cannotBeDrained, podsToMove, refusalFor } from '../disruption/drain.ts';
 import { hostPathWarnings, judgeHostData, waitsForHost } from '../disruption/host-data.ts';
 import { drainScope } from '../disruption/pinned-pods.ts';
 import { leavingNodes, obstaclesToRemoval } from '../disruption/relocation.ts';
-import type { Claim, Node } from '../objects/kubernetes.ts';
+import type { Claim, Node, Pod } from '../objects/kubernetes.ts';
 import type { ClusterState } from '../scheduling/snapshot.ts';
 
 export interface Removal {
@@ -22,6 +24,8 @@ export interface Load {
   blockers: string[];
   /** Those of the blockers that are do-not-disrupt annotations. */
   holds?: string[];
+  /** Whether it, or a pod on it, asks autoscalers to leave it. */
+  isOptedOut?: boolean;
   /** What would follow if the host went with no replacement, or for an operation, after the nodes in `ahead`. */
   removal?: (ahead: readonly string[], operation?: InPlaceOperation) => Removal;
 }
@@ -56,5 +60,20 @@ export function removalOf(input: {
   return {
     refusal: lossOf(node.name, data) ?? cannotBeDrained(node.name, refusals),
     warnings: [...data.warnings, ...hostPathWarnings(node.name, pods, pool, operation), ...fit.warnings],
+  };
+}
+
+/** `pods` are those on the node. */
+export function loadOf(
+  { node, pool, pods }: { node: Node; pool: Pool | undefined; pods: readonly Pod[] },
+  { cluster, claims, now }: { cluster: ClusterState; claims: readonly Claim[]; now: number },
+): Load {
+  const holds = doNotDisruptReasons(node, pods, now);
+  return {
+    holds,
+    pods: podsToMove(pods).length,
+    blockers: holds,
+    ...(pool?.autoscale && { isOptedOut: optOutsOf(node, pods).length > 0 }),
+    ...(pool && { removal: (ahead, operation) => removalOf({ cluster, claims, node, pool, ahead, operation }) }),
   };
 }

@@ -42,6 +42,7 @@ export function surplus(inventory: PoolInventory, { run, now }: PlanInput): Pres
       Number(serves(inventory, host)),
       Number(!approved.has(`remove:${host.name}`)),
       Number(isHardToRemove(host)),
+      Number(host.load.isOptedOut ?? false),
       Number(!inventory.state.removed.includes(host.name)),
       Number(!isCordonedByOthers(host.node)),
       Number(inventory.replacements.has(host.name)),

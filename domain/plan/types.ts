@@ -1,9 +1,10 @@
-import type { PlannedStep, RunFacts, SoakRequest } from '../../contract/activities/converge.ts';
+import type { PlannedStep, RunFacts, SoakRequest, StepInFlight } from '../../contract/activities/converge.ts';
 import type { Problem } from '../../contract/failures.ts';
 import type { Freeze, PoolCounts, Step } from '../../contract/results.ts';
 import type { Spec } from '../../contract/spec/spec.ts';
 import type { Holder, Journal } from '../../contract/stored/lock.ts';
 import type { PoolState, RolloutState } from '../../contract/stored/record.ts';
+import type { InPlaceOperation } from '../../contract/values.ts';
 import type { Access } from '../control-plane/access.ts';
 import type { Member } from '../control-plane/members.ts';
 import type { Quorum } from '../control-plane/quorum.ts';
@@ -20,6 +21,11 @@ export interface HostLock {
   lockedBy: string | undefined;
   /** The ID of the converge's step that it was locked for. */
   step?: string | undefined;
+  /** For a new host: where it goes by preference, and the type that the autoscaler chose. */
+  order?: { location: string; type: string | undefined } | undefined;
+  /** As in its spec snapshot. */
+  operation?: InPlaceOperation | undefined;
+  scaleDownAt?: number | undefined;
   /** Whether a child of the converge that plans is at work on it. */
   isInFlight?: boolean;
 }
@@ -130,4 +136,10 @@ export interface Leftovers {
   claims: { name: string; node: string }[] | undefined;
   /** Detached volumes that an adopted host had when it was last seen. */
   volumes: Volume[];
+}
+
+export function withInFlight(locks: readonly HostLock[], inFlight: readonly StepInFlight[] = []): HostLock[] {
+  return locks.map((lock) =>
+    inFlight.some(({ id }) => id === lock.step) ? { ...lock, lockedBy: 'this run', isInFlight: true } : lock,
+  );
 }

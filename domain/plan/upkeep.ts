@@ -23,7 +23,9 @@ function whyUnneeded(
 ): string | undefined {
   if (isUnusable(server)) return 'it was given up for another server';
   if (!isJoining(server)) return undefined;
-  if (LABEL.scaleUp in server.labels && !wanted.has(name))
+  // The autoscaler raises the count only for a host that is ready, and adopts this one while there is room for it.
+  const mayGrow = inventory.desired < (inventory.pool.autoscale?.max ?? 0);
+  if (LABEL.scaleUp in server.labels && !wanted.has(name) && !mayGrow)
     return 'it never became a member, and the count no longer asks for it';
   // While nothing can be created, there is no telling whether a kept server would have been adopted.
   if (observation.createsBlocked.has(inventory.name)) return undefined;

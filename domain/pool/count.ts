@@ -4,7 +4,8 @@ import { Failure } from '../../contract/failures.ts';
 import type { Overwrite } from '../../contract/results.ts';
 import { CONTROL_PLANE_COUNTS, COUNT_HELP, isControlPlanePool } from '../../contract/spec/control-plane.ts';
 import type { Counts } from '../../contract/spec/limits.ts';
-import type { Pool } from '../../contract/spec/pool.ts';
+import { type Pool, withinBounds } from '../../contract/spec/pool.ts';
+import { digest } from '../../contract/stored/digest.ts';
 import type { Journal } from '../../contract/stored/lock.ts';
 import type { ClusterRecord, PoolState } from '../../contract/stored/record.ts';
 import { counted } from '../../contract/text/words.ts';
@@ -12,8 +13,34 @@ import { isJoining, replacedId } from '../host/hosts.ts';
 import type { Server } from '../objects/cloud.ts';
 import { poolNamed, specOf, stateOf, withState } from './record.ts';
 
-export function desiredCount(pool: Pick<Pool, 'count'>, state: PoolState): number {
-  return Math.max(0, pool.count + state.added.length - state.removed.length);
+type Counted = Pick<Pool, 'count' | 'autoscale'>;
+
+/** The count before its manual changes. */
+function baseCount({ count, autoscale }: Counted, { autoscaling }: PoolState): number {
+  return autoscale && autoscaling ? autoscaling.count : count;
+}
+
+export function desiredCount(pool: Counted, state: PoolState): number {
+  return withinBounds(baseCount(pool, state) + state.added.length - state.removed.length, pool.autoscale);
+}
+
+/** Sets the desired count of a pool with `autoscale`, whose manual changes are then those given. */
+export function autoscaledTo(
+  count: number,
+  { autoscaling, added, removed }: Pick<PoolState, 'autoscaling' | 'added' | 'removed'>,
+): Partial<PoolState> {
+  const base = count - added.length + removed.length;
+  return { added, removed, autoscaling: { boughtFor: {}, unhelped: {}, ...autoscaling, count: base } };
+}
+
+export function assertWithinBounds(name: string, { autoscale }: Counted, count: number): void {
+  if (!autoscale || withinBounds(count, autoscale) === count) return;
+  const bound = count > autoscale.max ? 'max' : 'min';
+  throw new Failure(
+    'LimitExceeded',
+    `Pool ${name} cannot have ${counted(count, 'host')}, as its autoscale.${bound} is ${autoscale[bound]}.`,
+    `Change autoscale.${bound} in the spec, and run \`fleetwright apply -f FILE\`.`,
+  );
 }
 
 export function withCountChange(
@@ -24,9 +51,12 @@ export function withCountChange(
 ): ClusterRecord {
   const settings = own(specOf(record).pools, pool);
   return withState(record, pool, (state) => {
-    // A removal at a count of zero is not recorded, or it would cancel out the next add-node.
-    const atZero = entry === 'removed' && (!settings || desiredCount(settings, state) === 0);
-    return atZero || state[entry].includes(host) ? {} : { [entry]: [...state[entry], host] };
+    if (state[entry].includes(host)) return {};
+    const desired = settings ? desiredCount(settings, state) : 0;
+    // A removal at the least count is not recorded, or it would cancel out the next add-node.
+    if (entry === 'removed' && desired === (settings?.autoscale?.min ?? 0)) return {};
+    if (entry === 'added' && settings) assertWithinBounds(pool, settings, desired + 1);
+    return { [entry]: [...state[entry], host] };
   });
 }
 
@@ -40,7 +70,8 @@ export function withCount(record: ClusterRecord, pool: string, count: number, at
   const settings = poolNamed(record, pool);
   if (isControlPlanePool(settings) && !CONTROL_PLANE_COUNTS.some((each) => each === count))
     throw new Failure('InvalidInput', `The control plane cannot have ${counted(count, 'host')}; ${COUNT_HELP}.`);
-  const change = count - settings.count;
+  assertWithinBounds(pool, settings, count);
+  const change = count - baseCount(settings, stateOf(record, pool));
   const keys = Array.from({ length: Math.abs(change) }, (_, index) => `${SCALED}${at.toString(36)}:${index}`);
   return withState(record, pool, () => ({ added: change > 0 ? keys : [], removed: change < 0 ? keys : [] }));
 }
@@ -64,7 +95,9 @@ export function countSetSince(
   then: { inSpec: number; desired?: number; changes?: string[] },
   host: string,
 ): number | undefined {
-  const count = own(specOf(record).pools, pool)?.count ?? 0;
+  const { count = 0, autoscale } = own(specOf(record).pools, pool) ?? {};
+  // No spec sets the count of such a pool, and several hosts change it at once.
+  if (autoscale) return undefined;
   const state = stateOf(record, pool);
   const changes = [...state.added, ...state.removed];
   const desired = desiredCount({ count }, state);
@@ -81,11 +114,12 @@ export function overwrites(record: ClusterRecord | undefined, next: ClusterRecor
   return Object.entries(specOf(record).pools).flatMap(([pool, settings]) => {
     const current = desiredCount(settings, stateOf(record, pool));
     const file = counts.get(pool) ?? 0;
-    return current !== settings.count && file !== current ? [{ pool, current, file }] : [];
+    // The autoscaler's count was never the file's to keep.
+    return !settings.autoscale && current !== settings.count && file !== current ? [{ pool, current, file }] : [];
   });
 }
 
-/** With what `add-node`, `delete-host`, `scale` and `adopt` have changed. */
+/** With what `add-node`, `delete-host`, `scale`, `adopt` and the autoscaler have changed. */
 export function currentCounts(record: ClusterRecord): Counts {
   const pools = Object.entries(specOf(record).pools);
   return new Map(pools.map(([name, pool]) => [name, desiredCount(pool, stateOf(record, name))]));
@@ -158,6 +192,12 @@ export function lowersCount(
 }
 
 /** Under `limits`, buying up to the size that a pool has reached is repair, and buying more is growth. */
-export function sizeReached(pool: Pick<Pool, 'count'>, state: PoolState, size: number): number {
+export function sizeReached(pool: Counted, state: PoolState, size: number): number {
   return Math.min(desiredCount(pool, state), Math.max(state.reached ?? 0, size));
+}
+
+/** Changes when a spec or `scale` does, but not with the hosts that the autoscaler adds and removes. */
+export function countBasis(record: ClusterRecord): string {
+  const scaled = Object.values(record.pools).flatMap(({ added }) => added.filter((key) => key.startsWith(SCALED)));
+  return digest([record.spec, scaled]);
 }

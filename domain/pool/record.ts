@@ -77,10 +77,18 @@ export function withSpec(
     const pool = withCurrentPool({ renamed }, server).labels[LABEL.pool];
     // A spec that drops `controlPlane` leaves those hosts as they are.
     if (pool === undefined || poolNamesOf(applied.written).includes(pool) || hasControlPlaneRole(server)) continue;
-    retired[pool] = { ...((previous && own(writtenPools(previous), pool)) ?? poolLike(server)), count: 0 };
+    retired[pool] = {
+      ...((previous && own(writtenPools(previous), pool)) ?? poolLike(server)),
+      count: 0,
+      autoscale: undefined,
+    };
   }
   const pools = [...Object.keys(retired), ...poolNamesOf(applied.written)].map(
-    (pool) => [pool, { ...stateOf(previous, pool), added: [], removed: [], backoff: {} }] as [string, PoolState],
+    (pool) =>
+      [pool, { ...stateOf(previous, pool), added: [], removed: [], backoff: {}, autoscaling: undefined }] as [
+        string,
+        PoolState,
+      ],
   );
   const { cluster, networkId, written } = applied;
   const format = RECORD_FORMAT.latest;

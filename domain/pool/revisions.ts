@@ -107,15 +107,18 @@ export function specToUndoTo(
  */
 export function withRevisionState(record: ClusterRecord, before: ClusterRecord, { pins }: Revision): ClusterRecord {
   const counts = specOf(before).pools;
-  return Object.entries(specOf(record).pools).reduce((each, [pool, { count }]) => {
-    const { added, removed } = stateOf(before, pool);
+  return Object.entries(specOf(record).pools).reduce((each, [pool, { count, autoscale }]) => {
+    const [was, { added, removed }] = [own(counts, pool), stateOf(before, pool)];
     const restored = ARCHITECTURES.flatMap((architecture) => {
       const id = own(pins, pool)?.[architecture];
       return id === undefined ? [] : [[architecture, { id, approved: true }] as const];
     });
     return withState(each, pool, (state) => ({
       pins: { ...state.pins, ...Object.fromEntries(restored) },
-      ...(poolNamesOf(record.spec).includes(pool) && own(counts, pool)?.count === count && { added, removed }),
+      ...(poolNamesOf(record.spec).includes(pool) &&
+        was?.count === count &&
+        !was.autoscale &&
+        !autoscale && { added, removed }),
     }));
   }, record);
 }

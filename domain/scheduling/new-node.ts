@@ -1,4 +1,5 @@
 // The node that a pool's next host would be.
+import { own } from '../../contract/collections.ts';
 import type { Pool } from '../../contract/spec/pool.ts';
 import type { Labels } from '../../contract/values.ts';
 import { permanentTaintsOf } from '../host/taints.ts';
@@ -13,6 +14,8 @@ export const ZONE = 'topology.kubernetes.io/zone';
 /** What Hetzner's CSI driver reports for every server. */
 const HETZNER_VOLUME_LIMIT = 16;
 const GIB = 2 ** 30;
+/** As Hetzner's cloud controller names them. */
+const ZONES: Labels = { fsn1: 'fsn1-dc14', nbg1: 'nbg1-dc3', hel1: 'hel1-dc2' };
 
 export interface NewHost {
   name: string;
@@ -42,7 +45,7 @@ export function newNode(host: NewHost): NodeInfo {
   const labels = {
     ...like.labels,
     ...Object.fromEntries(LOCATION_LABELS.map((key) => [key, location])),
-    [ZONE]: zone ?? location,
+    [ZONE]: zone ?? own(ZONES, location) ?? `${location}-dc1`,
     [HOSTNAME]: name,
     [INSTANCE_TYPE]: type.name,
     'kubernetes.io/arch': type.architecture === 'arm' ? 'arm64' : 'amd64',

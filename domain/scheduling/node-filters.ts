@@ -2,10 +2,10 @@
 import { own } from '../../contract/collections.ts';
 import { qualified } from '../../contract/text/words.ts';
 import { taintId } from '../../contract/values.ts';
-import type { HostPort, PersistentVolume, Pod } from '../objects/kubernetes.ts';
+import type { HostPort, Pod } from '../objects/kubernetes.ts';
 import { admits, untolerated } from '../objects/selectors.ts';
 import type { Filter } from './filter.ts';
-import { CORDON_TAINT, type Snapshot, volumesOf } from './snapshot.ts';
+import { CORDON_TAINT, type MountedVolume, type Snapshot, volumesOf } from './snapshot.ts';
 
 export function taints(pod: Pod): Filter {
   return (node) => {
@@ -52,10 +52,9 @@ export function hostPorts(pod: Pod): Filter {
 
 /** A volume that the node has attached already takes no further attachment. */
 export function volumeLimits(pod: Pod, snapshot: Snapshot): Filter {
-  const attachedFor = (each: Pod): PersistentVolume[] =>
+  const attachedFor = (each: Pod): MountedVolume[] =>
     volumesOf(snapshot, each, [...each.claims, ...each.ephemeralClaims]);
-  const driverOf = ({ source }: PersistentVolume): string | undefined =>
-    source.is === 'csi' ? source.driver : undefined;
+  const driverOf = ({ source }: MountedVolume): string | undefined => (source.is === 'csi' ? source.driver : undefined);
   const wanted = attachedFor(pod).filter(driverOf);
   return (node) => {
     if (wanted.length === 0) return undefined;

@@ -2,17 +2,8 @@
 import { grouped } from '../../contract/collections.ts';
 import { capped } from '../../contract/text/words.ts';
 import type { Pod } from '../objects/kubernetes.ts';
-import type { Filter } from './filter.ts';
-import { hostPorts, nodeAffinity, resources, taints, volumeAffinity, volumeLimits } from './node-filters.ts';
-import { podAffinity, podAntiAffinity } from './pod-affinity.ts';
+import { filterOf, FIXED } from './plugins.ts';
 import { type NodeInfo, type Snapshot, withPods } from './snapshot.ts';
-import { topologySpread } from './topology-spread.ts';
-
-type Plugin = (pod: Pod, snapshot: Snapshot) => Filter;
-
-/** Filters whose answer no preemption changes, and that no other scheduler can ignore. */
-const FIXED: Plugin[] = [taints, nodeAffinity, volumeAffinity];
-const ALL: Plugin[] = [...FIXED, hostPorts, resources, volumeLimits, topologySpread, podAffinity, podAntiAffinity];
 
 /** The search is exponential. kube-scheduler does none, so it will not find a packing that takes longer than this. */
 const MOST_RETRIES = 300;
@@ -29,17 +20,6 @@ export interface Schedule {
   unschedulable: { pod: Pod; why: string }[];
   /** With the placed pods in it. */
   snapshot: Snapshot;
-}
-
-function filterOf(pod: Pod, snapshot: Snapshot, plugins = ALL): Filter {
-  const filters = (pod.schedulerName === 'default-scheduler' ? plugins : FIXED).map((plugin) => plugin(pod, snapshot));
-  return (node) => {
-    for (const filter of filters) {
-      const why = filter(node);
-      if (why) return why;
-    }
-    return undefined;
-  };
 }
 
 function withNode(snapshot: Snapshot, changed: NodeInfo): Snapshot {
@@ -77,7 +57,7 @@ function assume(snapshot: Snapshot, { pod, node: name }: Placement): Snapshot {
   return { ...snapshot, nodes };
 }
 
-function whyUnschedulable(pod: Pod, snapshot: Snapshot): string {
+export function whyUnschedulable(pod: Pod, snapshot: Snapshot): string {
   const reasons = [...grouped(snapshot.nodes, filterOf(pod, snapshot))].map(([why, [first, ...rest]]) =>
     rest.length === 0 ? `${first.name} has ${why}` : `${rest.length + 1} nodes have ${why}`,
   );
@@ -92,7 +72,7 @@ function whyUnschedulable(pod: Pod, snapshot: Snapshot): string {
 }
 
 /** The order in which the hardest come first: by priority, as in the scheduler's queue, then by size. */
-function hardestFirst(a: Pod, b: Pod): number {
+export function hardestFirst(a: Pod, b: Pod): number {
   const more = (name: string): number => (b.requests[name] ?? 0) - (a.requests[name] ?? 0);
   return b.priority - a.priority || more('memory') || more('cpu');
 }

@@ -1,7 +1,7 @@
 // A cluster as the scheduler sees it. Its nodes are plain values, so one may stand for a host that does not exist yet.
 import { qualified } from '../../contract/text/words.ts';
 import type { Taint } from '../../contract/values.ts';
-import type { CsiNode, Node, PersistentVolume, Pod, Resources } from '../objects/kubernetes.ts';
+import type { CsiNode, Node, PersistentVolume, Pod, Requirement, Resources } from '../objects/kubernetes.ts';
 import type { Place } from '../objects/selectors.ts';
 import { sumOf } from './requests.ts';
 
@@ -22,8 +22,24 @@ export interface NodeInfo extends Place {
 export interface Snapshot {
   nodes: readonly NodeInfo[];
   /** By the `namespace/name` of the claim. A claim with no volume yet can get one on any node. */
-  volumes: ReadonlyMap<string, PersistentVolume>;
+  volumes: ReadonlyMap<string, MountedVolume>;
+  /**
+   * The answer where the model cannot know whether a pod fits. By default yes, so that no guess blocks what an operator
+   * asked for. The autoscaler has it say no, so that it neither buys nor evicts on a guess.
+   */
+  inDoubt?: 'fits' | 'does-not-fit';
+  /** Without it, the filters between pods go through every pod. */
+  index?: ResidentLookup;
 }
+
+export type Resident = readonly [pod: Pod, node: NodeInfo];
+
+export interface ResidentLookup {
+  mayMatch(selector: readonly Requirement[]): Resident[];
+  mayRepel(pod: Pod): Resident[];
+}
+
+export type MountedVolume = Pick<PersistentVolume, 'claim' | 'affinity' | 'source'>;
 
 export interface ClusterState {
   nodes: readonly Omit<Node, 'heartbeat'>[];
@@ -69,6 +85,6 @@ export function withoutNodes(snapshot: Snapshot, names: readonly string[]): Snap
   return { ...snapshot, nodes: snapshot.nodes.filter(({ name }) => !names.includes(name)) };
 }
 
-export function volumesOf({ volumes }: Snapshot, pod: Pod, claims: readonly string[]): PersistentVolume[] {
+export function volumesOf({ volumes }: Snapshot, pod: Pod, claims: readonly string[]): MountedVolume[] {
   return claims.flatMap((name) => volumes.get(qualified({ namespace: pod.namespace, name })) ?? []);
 }

@@ -3,9 +3,10 @@ import { own } from '../../contract/collections.ts';
 import type { Pod, SpreadConstraint } from '../objects/kubernetes.ts';
 import { admits, equalTo, selects, untolerated } from '../objects/selectors.ts';
 import type { Filter } from './filter.ts';
+import { residentsMatching } from './pod-index.ts';
 import type { NodeInfo, Snapshot } from './snapshot.ts';
 
-function constraintFilter(pod: Pod, constraint: SpreadConstraint, nodes: readonly NodeInfo[]): Filter {
+function constraintFilter(pod: Pod, constraint: SpreadConstraint, snapshot: Snapshot): Filter {
   const { topologyKey, matchLabelKeys, nodeAffinityPolicy, nodeTaintsPolicy } = constraint;
   const shared = Object.entries(pod.labels).filter(([key]) => matchLabelKeys.includes(key));
   const selector = constraint.selector && [...constraint.selector, ...equalTo(Object.fromEntries(shared))];
@@ -21,9 +22,10 @@ function constraintFilter(pod: Pod, constraint: SpreadConstraint, nodes: readonl
     (nodeTaintsPolicy === 'Ignore' || untolerated(pod, node.taints).length === 0);
 
   const domains = new Map<string | undefined, number>();
-  for (const { labels, pods } of nodes.filter(isDomain)) {
-    const value = own(labels, topologyKey);
-    domains.set(value, (domains.get(value) ?? 0) + pods.filter(counts).length);
+  for (const node of snapshot.nodes) if (isDomain(node)) domains.set(own(node.labels, topologyKey), 0);
+  for (const [other, node] of residentsMatching(snapshot, selector)) {
+    const value = own(node.labels, topologyKey);
+    if (counts(other) && isDomain(node)) domains.set(value, (domains.get(value) ?? 0) + 1);
   }
   const least = domains.size < constraint.minDomains ? 0 : Math.min(...domains.values());
   return ({ labels }) => {
@@ -34,7 +36,8 @@ function constraintFilter(pod: Pod, constraint: SpreadConstraint, nodes: readonl
   };
 }
 
-export function topologySpread(pod: Pod, { nodes }: Snapshot): Filter {
-  const filters = pod.spread.map((constraint) => constraintFilter(pod, constraint, nodes));
+export function topologySpread(pod: Pod, snapshot: Snapshot): Filter {
+  if (pod.spread.length === 0) return () => undefined;
+  const filters = pod.spread.map((constraint) => constraintFilter(pod, constraint, snapshot));
   return (node) => filters.map((filter) => filter(node)).find(Boolean);
 }

@@ -13,6 +13,7 @@ const SERVER_ROLE = /^start_k3s '?server'?$/m;
 const TOKEN_SOURCE = /^fetch_server_token '([^']*)' '([^']*)'$/m;
 const LATER_SERVER = /^join_from_now_on '([^']*)'$/m;
 const SECRET_FLAG = /token$|^(datastore-endpoint|etcd-s3-(access|secret)-key|vpn-auth)$/;
+const RESERVED_CPU = /^(?:--)?(?:system|kube)-reserved=(?:.*,)?cpu=(\d+)m/;
 const MASK = '********';
 const TAINT = /^([^=:]+)(?:=([^:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)$/;
 
@@ -69,6 +70,8 @@ export interface NodeSettings extends Pick<K3sInstall, 'role' | 'tokenSource' | 
   labels: Record<string, string>;
   taints: Taint[];
   externalCloudProvider: boolean;
+  /** Of `system-reserved` and `kube-reserved`, which the kubelet takes off what is allocatable. Only CPU is played. */
+  reservedMillicores: number;
   /** The configuration as flags, with secrets masked, as k3s shows it on the Node. */
   args: string[];
 }
@@ -122,6 +125,7 @@ export function nodeSettings(
     labels: Object.fromEntries(data['node-label'].map(parseLabel)),
     taints: data['node-taint'].map(parseTaint),
     externalCloudProvider: data['kubelet-arg'].some((arg) => /^(--)?cloud-provider=external$/.test(arg)),
+    reservedMillicores: data['kubelet-arg'].reduce((total, arg) => total + Number(RESERVED_CPU.exec(arg)?.[1] ?? 0), 0),
     args: [role, ...Object.entries(data).flatMap(([key, value]) => flags(key, value)), ...flags('token', tokenSource)],
   };
 }

@@ -47,7 +47,7 @@ export function newNode(
       : { ...ranges, taints: settings.taints, providerID: `k3s://${name}` },
     status: {
       capacity,
-      allocatable: capacity,
+      allocatable: { ...capacity, cpu: `${cores * 1000 - settings.reservedMillicores}m` },
       conditions: conditions(ready),
       addresses: [
         { type: 'InternalIP', address: privateIp },

@@ -11,16 +11,31 @@ export const STATE_LABEL = 'fleetwright/state';
 export const REPLACES_LABEL = 'fleetwright/replaces';
 export const CONTROL_PLANE_POOL = 'control-plane';
 
+interface StoredPool {
+  count?: number;
+  autoscale?: { min?: number; max: number };
+}
+
 export interface StoredRecord {
-  spec?: { pools: Record<string, { count: number }>; controlPlane?: { count: number } };
-  pools?: Record<string, { pins?: Record<string, { id: number } | undefined>; added?: string[]; removed?: string[] }>;
+  spec?: { pools: Record<string, StoredPool>; controlPlane?: StoredPool };
+  pools?: Record<
+    string,
+    {
+      pins?: Record<string, { id: number } | undefined>;
+      added?: string[];
+      removed?: string[];
+      autoscaling?: { count: number };
+    }
+  >;
 }
 
 /** Zero for a pool that has left the spec, and undefined with no spec. */
 export function desiredCount(record: StoredRecord | undefined, pool: string) {
-  const { added = [], removed = [] } = record?.pools?.[pool] ?? {};
+  const { added = [], removed = [], autoscaling } = record?.pools?.[pool] ?? {};
   const wanted = (pool === CONTROL_PLANE_POOL && record?.spec?.controlPlane) || record?.spec?.pools?.[pool];
-  return record?.spec && Math.max(0, Number(wanted?.count ?? 0) + added.length - removed.length);
+  const { min = 0, max = Infinity } = wanted?.autoscale ?? {};
+  const count = Number(autoscaling?.count ?? wanted?.count ?? 0) + added.length - removed.length;
+  return record?.spec && Math.max(min, Math.min(max, count));
 }
 
 export function isOurs(labels: Record<string, string> | undefined) {

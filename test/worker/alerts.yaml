@@ -30,3 +30,19 @@ tests:
         exp_samples:
           - { labels: '{alertname="FleetwrightNotSurveying"}', value: 1 }
           - { labels: '{alertname="FleetwrightPoolShort"}', value: 1 }
+
+  - interval: 1m
+    input_series:
+      - { series: 'fleetwright_autoscaler_failing{instance="a",cluster="prod"}', values: 1+0x60 }
+      - { series: 'fleetwright_autoscaler_failing{instance="b",cluster="prod"}', values: 0+0x60 }
+      - { series: 'fleetwright_autoscaler_last_report_timestamp_seconds{instance="a",cluster="prod"}', values: 60+0x60 }
+      - series: fleetwright_autoscaler_last_report_timestamp_seconds{instance="b",cluster="prod"}
+        values: 0+0x29 1800+0x30
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing",alertname="FleetwrightAutoscalerFailing"})
+        eval_time: 20m
+        exp_samples: [{ labels: '{}', value: 1 }]
+      # The run has moved to the other worker, and works again.
+      - expr: count(ALERTS{alertstate="firing",alertname="FleetwrightAutoscalerFailing"})
+        eval_time: 40m
+        exp_samples: []

@@ -2,6 +2,7 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { PoolGauges, RunEvent } from '../../contract/status.ts';
 import type { ServedClusters } from '../clusters.ts';
+import { AutoscalerMetrics } from './autoscaler-metrics.ts';
 
 const PHASE_BUCKETS = [1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200];
 
@@ -42,6 +43,8 @@ export class Metrics {
     registers: [this.registry],
   });
 
+  readonly #autoscaler = new AutoscalerMetrics(this.registry);
+
   constructor(clusters: ServedClusters) {
     collectDefaultMetrics({ register: this.registry });
     new Gauge({
@@ -63,7 +66,9 @@ export class Metrics {
     const { dryRun, phase } = event.status;
     if (dryRun) return;
     const run = { cluster: event.status.cluster ?? '', workflow };
+    if (event.is === 'scaling') return this.#autoscaler.record(run.cluster, event.status.autoscaler, event.ended);
     if (event.is === 'ended') {
+      if (event.status.autoscaler) this.#autoscaler.record(run.cluster, undefined, []);
       this.#runs.inc({ ...run, outcome: phase, failure: event.failure?.type ?? '' });
       this.#lastRun.setToCurrentTime({ ...run, outcome: phase });
       return;

@@ -29,7 +29,7 @@ export type NodeEvent = {
 } & Record<string, unknown>;
 
 export function nodeEventOf(run: RunName, event: RunEvent, now: Date): NodeEvent | undefined {
-  if (event.is === 'observed') return undefined;
+  if (event.is === 'observed' || event.is === 'scaling') return undefined;
   const { dryRun, pool, phase, parked } = event.status;
   const node = event.status.takingBack ?? event.status.node;
   const reason = REASONS[phase];

@@ -33,11 +33,27 @@ function subjectOf({ workflowType }: RunName, { cluster, pool, node }: Status): 
   return [cluster, workflowType, target].filter(Boolean).join('/');
 }
 
+/** The autoscaler never ends, so what fails in it is told as it happens. */
+function scalingNotice(
+  run: RunName,
+  { status, ended }: RunEvent & { is: 'scaling' },
+  subject: string,
+): Notice | undefined {
+  // A removal that is called off, and a type that is sold out, are part of its work.
+  const [failure] = ended.flatMap(({ failure: each }) =>
+    each && each.type !== 'Aborted' && each.type !== 'NoCapacity' ? [each] : [],
+  );
+  const problem = status.autoscaler?.problem ?? failure;
+  if (problem) return { is: 'failed', subject, causes: [problem.type], run, status, problem };
+  return ended.some(({ state }) => state === 'done') ? { is: 'recovered', subject } : undefined;
+}
+
 export function noticeOf(run: RunName, event: RunEvent): Notice | undefined {
   // A child's failure is in its parent's.
   if (event.is === 'observed' || event.status.dryRun || run.workflowType === HOST_WORKFLOW) return undefined;
   const { status } = event;
   const subject = subjectOf(run, status);
+  if (event.is === 'scaling') return scalingNotice(run, event, subject);
   if (event.is === 'phase') {
     const { phase, parked } = status;
     if (phase !== 'awaiting-resume' || !parked) return undefined;

@@ -39,7 +39,7 @@ export class Reports {
       // Not `connect`, which throws: a run for a cluster that nobody serves is worth a notification too.
       const { cluster } = event.status;
       const kube = this.#options.clusters.find(cluster ?? '')?.kube;
-      this.#log(run, event);
+      if (event.is !== 'scaling') this.#log(run, event);
       this.#notify(run, event, kube);
       if (kube) this.#markNode(run, event, kube);
     } catch (error) {
@@ -51,7 +51,7 @@ export class Reports {
     await Promise.all([this.#events.close(graceMs), this.#notifications.close(graceMs)]);
   }
 
-  #log({ workflowType, workflowId }: RunName, event: Exclude<RunEvent, { is: 'observed' }>): void {
+  #log({ workflowType, workflowId }: RunName, event: RunEvent & { is: 'phase' | 'ended' }): void {
     const { cluster, pool, node, phase, dryRun, parked } = event.status;
     const problem = (event.is === 'ended' ? event.failure : parked) ?? undefined;
     const fields = { workflowType, workflowId, cluster, pool, node, phase, dryRun, problem };

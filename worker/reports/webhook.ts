@@ -1,5 +1,6 @@
 // Notifications, as Slack's incoming webhooks take them.
 import pRetry, { AbortError } from 'p-retry';
+import { hasEnded } from '../../contract/status.ts';
 import type { Alert, Notice } from './notice.ts';
 import type { NotificationLog } from './notification-log.ts';
 
@@ -26,7 +27,14 @@ function messageFor({ is, run, status, problem }: Alert, uiUrl: string | undefin
   const { workflowType, workflowId } = run;
   const where = [status.node && `of ${status.node}`, status.cluster && `in cluster ${status.cluster}`];
   const lines = [
-    ['fleetwright:', workflowType, ...where, is === 'parked' ? 'is parked.' : 'failed.'].filter(Boolean).join(' '),
+    [
+      'fleetwright:',
+      workflowType,
+      ...where,
+      is === 'parked' ? 'is parked.' : hasEnded(status.phase) ? 'failed.' : 'has had a failure, and goes on.',
+    ]
+      .filter(Boolean)
+      .join(' '),
     `${problem.type}: ${problem.message.replace(/\s+/g, ' ').slice(0, LONGEST_REASON)}`,
     status.parked
       ? `Run \`fleetwright resume ${workflowId}\` or \`fleetwright abort ${workflowId}\` before ${status.parked.until}.`

@@ -125,12 +125,17 @@ export class Batches {
     return this.#countedUntil > 0;
   }
 
+  /** Whether `finish` has something to collect at once. */
+  get hasOutcome(): boolean {
+    return this.#inline.length > 0 || [...this.#children.values()].some(({ outcome }) => outcome);
+  }
+
   get isIdle(): boolean {
     return this.#children.size === 0;
   }
 
   /** Steps that are quick run inline, as activities. Each other step runs as a child workflow, and is not waited for. */
-  async start({ chores: inlineSteps, jobs }: Batch, round: number): Promise<void> {
+  async start({ chores: inlineSteps, jobs }: Pick<Batch, 'chores' | 'jobs'>, round: number): Promise<void> {
     const run = this.#run;
     const { progress } = run;
     if (this.isIdle) this.#countedUntil = Date.now();
@@ -157,10 +162,15 @@ export class Batches {
     }
   }
 
-  /** Waits for any child or for all, records what was learnt, and releases the locks that the rest do not need. */
+  /** Waits for any child or for all, and collects. */
   async finish(which: 'any' | 'all', round: number): Promise<Outcome[]> {
     const endings = [...this.#children.values()].map(({ ended }) => ended);
     await (which === 'any' && endings.length > 0 ? Promise.race(endings) : Promise.all(endings));
+    return this.collect(round);
+  }
+
+  /** Records what was learnt from the steps that have ended, and releases the locks that the rest do not need. */
+  async collect(round: number, beforeRecording?: (outcomes: Outcome[]) => void): Promise<Outcome[]> {
     if (CancellationScope.current().consideredCancelled) {
       await this.settle();
       throw new CancelledFailure('The run was cancelled.');
@@ -170,6 +180,8 @@ export class Batches {
     const outcomes = this.#inline.splice(0);
     for (const [id, { outcome }] of this.#children) if (outcome && this.#children.delete(id)) outcomes.push(outcome);
     this.#run.progress.update({ children: [...this.#children.keys()] });
+
+    beforeRecording?.(outcomes);
 
     const done = outcomes.filter((outcome) => !outcome.failure && !outcome.part && isRolloutStep(outcome.step));
     const workedMs = Date.now() - this.#countedUntil;

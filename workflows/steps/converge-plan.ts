@@ -18,7 +18,7 @@ export function hasProposal(input: ParsedInput<'converge-cluster'>): boolean {
   return [spec, undo, scale, restart, cancelRestart, upgrade, refreshImages, approve, releaseBrakes].some(Boolean);
 }
 
-export function isEmpty({ chores: inlineSteps, jobs }: Batch): boolean {
+export function isEmpty({ chores: inlineSteps, jobs }: Pick<Batch, 'chores' | 'jobs'>): boolean {
   return inlineSteps.length + jobs.length === 0;
 }
 
@@ -37,7 +37,11 @@ export async function propose(
   );
   if (!spec && !undo && !scale) recordSummary(run, summary);
   if (summary.refusal) throw failureOf(summary.refusal, summary.report);
-  if (dryRun || summary.unapproved.length === 0) return summary.report;
+  if (dryRun) return summary.report;
+  if (summary.unapproved.length === 0) {
+    if (summary.needsAutoscaler) await run.step('startAutoscaler', {}, 'Start the autoscaler, unless it runs');
+    return summary.report;
+  }
   const message = `The plan would also take ${capped(summary.unapproved)}, which was not approved. Nothing was stored or done.`;
   throw failure('ApprovalRequired', message, summary.report);
 }

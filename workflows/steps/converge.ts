@@ -28,8 +28,8 @@ export interface Carried {
 }
 
 /** Only Temporal may pass it. From anybody else, a second argument is refused with the rest of the input. */
-export function popCarried(args: unknown[]): Carried | undefined {
-  return workflowInfo().continuedFromExecutionRunId && args.length === 2 ? (args.pop() as Carried) : undefined;
+export function popCarried<T = Carried>(args: unknown[]): T | undefined {
+  return workflowInfo().continuedFromExecutionRunId && args.length === 2 ? (args.pop() as T) : undefined;
 }
 
 type ContinueAsNew = (next: Carried) => Promise<never>;

@@ -158,7 +158,7 @@ test.each([
   [BASE.replace('v1.34.3+k3s1', '1.30'), /^c.yaml:4:12: k3s.version: 1.30 is read as .* Write a full release/],
   [BASE.replace('v1.34.3+k3s1', '1.34'), /^c.yaml:4:12: k3s.version: expected a full k3s release/],
   [BASE.replace('serverTypes', 'server_types'), /^c.yaml:10:5: .* Did you mean serverTypes\?$/],
-  [BASE.replace('    count: 3\n', ''), /^c.yaml:8:3: pools.web lacks count/],
+  [BASE.replace('    count: 3\n', ''), /^c.yaml:8:3: pools.web.count: a pool without autoscale needs this/],
   [BASE.replace('    locations: [fsn1]\n', ''), /^c.yaml:8:3: pools.web lacks locations/],
   [BASE.replace('count: 3', 'count:'), /^c.yaml:9:11: pools.web.count has no value/],
   [BASE.replace('count: 3', 'count: "3"'), /^c.yaml:9:12: .* without quotes/],

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { readStored } from '../../../contract/stored/read.ts';
 import { recordSchema } from '../../../contract/stored/record.ts';
-import { desiredCount, overwrites, sizeOf, withCountChange } from '../../../domain/pool/count.ts';
+import { autoscaleWarnings, withAutoscaledCounts, withPurchases } from '../../../domain/pool/autoscaled.ts';
+import { desiredCount, overwrites, sizeOf, withCount, withCountChange } from '../../../domain/pool/count.ts';
 import { specOf, stateOf, withSpec } from '../../../domain/pool/record.ts';
 import { server } from '../builders.ts';
 
@@ -14,7 +15,11 @@ const written = (pools) => ({
 });
 const pool = (count, more = {}) => ({ count, serverTypes: 'cx33', locations: 'fsn1', ...more });
 const applied = (pools, previous?, servers = []) =>
-  withSpec(previous, { written: written(pools), cluster: 'prod', networkId: 1 }, servers);
+  withAutoscaledCounts(
+    withSpec(previous, { written: written(pools), cluster: 'prod', networkId: 1 }, servers),
+    previous,
+    servers,
+  );
 const count = (record, name = 'w') => desiredCount(specOf(record).pools[name], stateOf(record, name));
 
 test('a manual change counts once however often it is written, and never below zero', () => {
@@ -62,4 +67,41 @@ test.for([
 ])('%s', ([, servers, deleting, size]) => {
   const journals = deleting.map((host) => ({ host, journal: { stage: 'deleting' } }));
   expect(sizeOf(servers, journals)).toBe(size);
+});
+
+const elastic = (start?: number, autoscale = {}) => ({ w: pool(start, { autoscale: { max: 9, ...autoscale } }) });
+const grown = ['a', 'b', 'c'].reduce(
+  (record, host) => withCountChange(record, 'w', 'added', host),
+  applied(elastic(2)),
+);
+const fiveServers = [...'abcde'].map((name) => server(name, { labels: { 'fleetwright/pool': 'w' } }));
+
+test.each([
+  ['starts at min', applied(elastic(undefined, { min: 1 })), 1],
+  ['starts at its count', applied(elastic(2), applied({ w: pool(4) })), 2],
+  ['starts at the count that it had', applied(elastic(), applied({ w: pool(4) })), 4],
+  ['starts at the hosts that it has, if the record is lost', applied(elastic(2), undefined, fiveServers), 5],
+  ['keeps its count through an apply', applied(elastic(7), grown), 5],
+  [
+    'keeps it through a rename',
+    applied({ w: { ...elastic(2).w, renamedFrom: 'v' } }, applied({ v: { ...elastic().w, renamedFrom: 'w' } }, grown)),
+    5,
+  ],
+  ['keeps it when its changes are added up', withPurchases(grown, [], [{ host: 'c' }]), 5],
+  ['follows a lower max, and does not spring back', applied(elastic(2), applied(elastic(2, { max: 3 }), grown)), 3],
+  ['is scaled by hand', withCount(withPurchases(grown, [], []), 'w', 1, 0), 1],
+  ['goes by the file again without autoscale', applied({ w: pool(2) }, grown), 2],
+  ['has none once it has left the spec', applied({}, applied(elastic(2, { min: 2 })), fiveServers), 0],
+])('a pool with autoscale %s', (_, record, expected) => {
+  expect(count(record)).toBe(expected);
+});
+
+test('nothing takes the count of such a pool past its bounds, and a count that is ignored draws a warning', () => {
+  expect(() => withCount(grown, 'w', 10, 0)).toThrow('Pool w cannot have 10 hosts, as its autoscale.max is 9.');
+  expect(() => withCountChange(applied(elastic(9)), 'w', 'added', 'a')).toThrow('autoscale.max is 9');
+  expect(overwrites(grown, applied(elastic(2), grown))).toEqual([]);
+  expect(autoscaleWarnings(applied(elastic(2), grown), grown)).toEqual([]);
+  expect(autoscaleWarnings(applied(elastic(7), grown), grown)).toEqual([
+    expect.stringMatching(/^Pool w stays at 5 hosts/),
+  ]);
 });

@@ -1,0 +1,73 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { RunFailed } from '../../client/errors.ts';
+import type { Run } from '../../client/run.ts';
+import { hasEnded, type Status } from '../../contract/status.ts';
+import { clusterName, type ClusterOptions } from '../cluster-name.ts';
+import { EXIT } from '../errors.ts';
+import { launch, type LaunchOptions } from '../launch.ts';
+import { type JsonOption, show, warn } from '../output.ts';
+import { withClient } from '../session.ts';
+import { autoscalerLines } from '../text/autoscaler.ts';
+
+const POLL_MS = 200;
+
+type Options = ClusterOptions & JsonOption;
+
+/** A run that refuses to start fails in its first moments, and that failure is thrown. */
+async function firstStatus(run: Run<never>): Promise<Status> {
+  for (; ; await sleep(POLL_MS)) {
+    const status = await run.status();
+    if (hasEnded(status.phase)) await run.result();
+    if (status.autoscaler) return status;
+  }
+}
+
+export function start(options: LaunchOptions): Promise<number> {
+  if (options.dryRun) return launch('autoscale-cluster', {}, options);
+  return withClient(async (client) => {
+    const cluster = await clusterName(client, options);
+    const { id, outcome } = await client.startAutoscaler(cluster);
+    if (outcome === 'started') await firstStatus(client.run(id));
+    const state = outcome === 'started' ? 'has started' : 'runs already';
+    show(
+      options,
+      { id, outcome },
+      () => `The autoscaler of ${cluster} ${state}, as ${id}. \`fleetwright autoscale status\` shows what it decides.`,
+    );
+    return EXIT.success;
+  });
+}
+
+export function stop(options: Options): Promise<number> {
+  return withClient(async (client) => {
+    const cluster = await clusterName(client, options);
+    const runs = await client.autoscalers(cluster);
+    // Without a worker the run would stop at some unknown time.
+    if (runs.length > 0) await client.requireWorker();
+    for (const run of runs) {
+      await run.cancel();
+      await run.result().catch((error: unknown) => {
+        if (!(error instanceof RunFailed)) throw error;
+      });
+      warn((await run.status()).warnings);
+    }
+    show(options, { stopped: runs.map(({ id }) => id) }, () =>
+      runs.length > 0
+        ? `The autoscaler of ${cluster} has stopped, and the pools keep their counts. \`fleetwright autoscale start\`, or the next apply, starts it again.`
+        : `No autoscaler runs for ${cluster}.`,
+    );
+    return EXIT.success;
+  });
+}
+
+export function status(options: Options): Promise<number> {
+  return withClient(async (client) => {
+    const cluster = await clusterName(client, options);
+    const [run] = await client.autoscalers(cluster);
+    const current = run && (await firstStatus(run));
+    warn(current?.warnings ?? []);
+    const none = { pools: {}, decisions: [], actions: [], problem: null };
+    show(options, { cluster, id: run?.id ?? null, ...(current?.autoscaler ?? none) }, autoscalerLines);
+    return EXIT.success;
+  });
+}
