@@ -6,7 +6,7 @@ import { fillWithPods, growTo } from './large-cluster.mjs';
 import { QUIET } from './scale.mjs';
 import { inWorld, until } from './world.mjs';
 
-const autoscaler = ({ client }) => client.workflow.getHandle(`autoscale-cluster-${CLUSTER}`);
+const autoscaler = (world) => world.handle(`autoscale-cluster-${CLUSTER}`);
 const isWatching = async (world) => {
   const { phase, autoscaler: status } = await autoscaler(world).query('status');
   return phase === 'watching' && status.decisions.length > 0;

@@ -77,6 +77,7 @@ export async function inWorld(options, measure) {
         workflowId: randomUUID(),
         args: [{ cluster: CLUSTER, ...input }],
       }),
+    handle: (id) => client.workflow.getHandle(id),
     async run(type, input) {
       const before = hetzner.requests.length;
       let handle;
