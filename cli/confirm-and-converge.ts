@@ -67,7 +67,11 @@ export async function confirmAndConverge(
     // Somebody may store another revision while the question is open.
     ...(proposal.undo && { undo: { toRevision: report.toRevision } }),
   };
-  return startAndFinish(client, 'converge-cluster', { ...proposal, ...confirmed, completePlan: true }, options);
+  const input = { ...proposal, ...confirmed, completePlan: true };
+  const code = await startAndFinish(client, 'converge-cluster', input, options);
+  // The run's own report then says only "No changes".
+  if (proposal.spec && report.plan.length === 0 && !options.detach) say('The spec is stored.');
+  return code;
 }
 
 /**

@@ -8,6 +8,7 @@ import { CommandError, EXIT } from './errors.ts';
 import { onInterrupt } from './interrupt.ts';
 import { clean } from './output.ts';
 import { openProgress, type ProgressView, type Row } from './progress.ts';
+import { parkedLines } from './text/parked.ts';
 
 const POLL_MS = 400;
 const MOST_CHILDREN = 20;
@@ -91,10 +92,8 @@ export function detachment(id: string): CommandError {
 function parking(id: string, status: Status, parked: NonNullable<Status['parked']>): CommandError {
   const lines = [
     `${parked.type}: ${parked.message}`,
-    ...(status.keptServer ? [`Server ${status.keptServer.name} (${status.keptServer.id}) is kept.`] : []),
     `The run waits until ${isoTime(parked.until)}, then fails.`,
-    `  To carry on once the cause is mended: fleetwright resume ${id}`,
-    `  To undo its work:                     fleetwright abort ${id}`,
+    ...parkedLines(id, status, parked),
   ];
   return new CommandError('Parked', lines.join('\n'), { facts: { id, status }, exitCode: EXIT.parked });
 }

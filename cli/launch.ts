@@ -8,6 +8,7 @@ import {
   type WorkflowType,
 } from '../client/index.ts';
 import { followsFromFailure } from '../contract/report.ts';
+import { notRetained } from '../contract/text/status-text.ts';
 import { clusterName, type ClusterOptions } from './cluster-name.ts';
 import { EXIT } from './errors.ts';
 import { detachment, follow } from './follow.ts';
@@ -65,7 +66,7 @@ export async function finish(client: Fleetwright, run: Run<unknown>, options: Ru
   }
   try {
     const result = (await follow(client, run)) as AnyResult;
-    warn(result.warnings);
+    warn(options.json ? result.warnings : notRetained(result));
     show(options, { id: run.id, ...result }, resultLines);
     return EXIT.success;
   } catch (error) {

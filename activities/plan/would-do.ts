@@ -9,7 +9,7 @@ import { capped } from '../../contract/text/words.ts';
 import { describeGate, gatesBefore } from '../../domain/disruption/gates.ts';
 import type { Candidate, Placement } from '../../domain/pool/placement.ts';
 import {
-  GATE_TIMES,
+  gateTime,
   type RetireStep,
   retireSteps,
   stepsBeforeOperation,
@@ -27,9 +27,9 @@ export interface DryRun {
   count?: { pool: string; from: number; to: number } | undefined;
 }
 
-function gateLines(pool: Pool, stage: GateStage, which: 'all' | 'data'): string[] {
+function gateLines(pool: Pool, stage: GateStage, which: 'all' | 'data', operation?: ManualOperation): string[] {
   return gatesBefore(stage, pool, which).map(
-    (gate) => `wait for the gate "${describeGate(gate)}" ${GATE_TIMES[stage]}`,
+    (gate) => `wait for the gate "${describeGate(gate)}" ${gateTime(stage, operation)}`,
   );
 }
 
@@ -72,6 +72,7 @@ function linesOf(
   steps: readonly RetireStep[],
   pool: Pool,
   { host, node, preflight }: NonNullable<DryRun['oldHost']>,
+  operation?: ManualOperation,
 ): string[] {
   const claims = preflight.discards.map((claim) => `delete claim ${claim}, and its data`);
   const drains = steps.some((step) => step.do === 'drain');
@@ -80,7 +81,7 @@ function linesOf(
       case 'fail':
         throw new Failure(step.problem.type, step.problem.message);
       case 'await-gates':
-        return gateLines(pool, step.before, step.which);
+        return gateLines(pool, step.before, step.which, operation);
       case 'fence':
         return [`fence ${host}`];
       case 'cordon':
@@ -148,7 +149,7 @@ export function wouldDoInPlace(
     'run-hooks': hookLines(pool, 'postJoin'),
   };
   return [
-    ...linesOf(flattened(stepsBeforeOperation(preflight)), pool, oldHost),
+    ...linesOf(flattened(stepsBeforeOperation(preflight)), pool, oldHost, operation),
     ...(preflight.waitingPods ?? []).map(
       (pod) => `leave pod ${pod} Pending until the host is back, as its data is there`,
     ),

@@ -97,6 +97,7 @@ export async function run(options: AdoptOptions): Promise<number> {
 
   if (json) printJson(report);
   else if (todo.length === 0) print('There is nothing to adopt.');
-  else if (!dryRun) print(`Adopted ${counted(done.length, 'host')}. Next: fleetwright plan -f ${file}`);
+  else if (!dryRun)
+    print(`Adopted ${counted(done.length, 'host')}. To see the plan and store the spec: fleetwright apply -f ${file}`);
   return EXIT.success;
 }

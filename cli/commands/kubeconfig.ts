@@ -38,6 +38,6 @@ export async function run(options: ClusterOptions & JsonOption): Promise<number>
   if (options.json) printJson(config);
   else print(stringify(config, { lineWidth: 0 }).trimEnd());
   if (!balancer?.publicIpv4)
-    say(paint('dim', 'It names one control-plane host. Print it again once that has been replaced.'));
+    say(paint('dim', 'The kubeconfig names one control-plane host. Print it again once that has been replaced.'));
   return EXIT.success;
 }

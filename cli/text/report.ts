@@ -33,7 +33,14 @@ export function reportLines(report: ConvergeReport, source = 'The file'): string
     ...overwrites.map((overwrite) => paint('yellow', overwriteLine(overwrite))),
     ...problems.map(problemLine),
     paint('bold', verdict(report)),
-    ...(cost ? [costLine(cost)] : []),
+    ...(cost
+      ? [
+          costLine(
+            cost,
+            report.plan.some(({ state }) => state !== 'planned'),
+          ),
+        ]
+      : []),
     ...purchaseLines(report),
     ...aheadLines(report),
   ];
@@ -80,7 +87,8 @@ export function changeLine({ field, from = 'unset', to = 'unset' }: SpecChange):
 function purchaseLines({ buys, plan, cost }: ConvergeReport): string[] {
   if (!buys || !plan.some(({ state }) => state === 'planned')) return [];
   const line = ({ pool, type, location, count, inStock, monthly }: Purchase): string => {
-    const price = cost && monthly !== undefined ? `, at ${money(monthly, cost.currency)} a month each` : '';
+    const price =
+      cost && monthly !== undefined ? `, at ${money(monthly, cost.currency)} a month${count === 1 ? '' : ' each'}` : '';
     return `Buys ${count} ${type} in ${location} for ${pool}${price}.${inStock ? '' : ' Hetzner lists it as out of stock.'}`;
   };
   return buys.length > 0 ? buys.map(line) : ['Buys no server.'];
@@ -121,8 +129,10 @@ function verdict({ status, plan, omitted, pools, destructive, specChanges = [] }
   }
 }
 
-function costLine({ before, after, currency }: Cost): string {
+/** After a run, `before` is the cost as that run has left it. */
+function costLine({ before, after, currency }: Cost, hasActed: boolean): string {
   if (before === after) return `Monthly cost: ${money(before, currency)}, net.`;
   const change = `${after > before ? '+' : ''}${(after - before).toFixed(2)}`;
-  return `Monthly cost: ${money(before, currency)} before, ${money(after, currency)} after (${change}), net.`;
+  const [first, then] = hasActed ? ['now', 'once the rest is done'] : ['before', 'after'];
+  return `Monthly cost: ${money(before, currency)} ${first}, ${money(after, currency)} ${then} (${change}), net.`;
 }

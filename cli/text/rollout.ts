@@ -28,10 +28,9 @@ export type RolloutStatus = Required<Pick<ConvergeReport, 'freezes' | 'rollouts'
 export function rolloutLines(status: RolloutStatus): string[] {
   const rollouts = Object.entries(status.rollouts);
   if (rollouts.length === 0) return [...freezeLines(status), 'No rollout is under way: every host is up to date.'];
-  const rows = rollouts.map(([pool, { done, inFlight, left, ahead, estimateMs }]) => {
-    const estimate =
-      left + inFlight.length === 0 ? '-' : estimateMs === undefined ? 'after the first host' : span(estimateMs);
-    return [pool, done, inFlight.length, left, ahead.length, estimate];
+  const rows = rollouts.map(([pool, { done, inFlight, left, ahead, soak, estimateMs }]) => {
+    const estimate = soak ? 'after the soak' : estimateMs === undefined ? 'after the first host' : span(estimateMs);
+    return [pool, done, inFlight.length, left, ahead.length, left + inFlight.length === 0 ? '-' : estimate];
   });
   const isSaid = (note: string): boolean => status.freezes.some((freeze) => note.endsWith(describeFreeze(freeze)));
   return [

@@ -7,6 +7,7 @@ import type { OtherNode } from '../../contract/results.ts';
 import { capped, isoTime } from '../../contract/text/words.ts';
 import { paint, type Style } from '../output.ts';
 import { table } from '../table.ts';
+import { parkedLines } from './parked.ts';
 import { aheadLines, planLines, problemLine } from './report.ts';
 import { outcomeCell } from './result.ts';
 import { freezeLines } from './rollout.ts';
@@ -151,7 +152,6 @@ function runNotes({ id, status }: OpenRun): string[] {
   const { type, message, until } = status.parked;
   return [
     `\n${paint('yellow', `${id} is parked until ${isoTime(until)}.`)} ${type}: ${message}`,
-    `  fleetwright resume ${id}`,
-    `  fleetwright abort ${id}`,
+    ...parkedLines(id, status, status.parked),
   ];
 }

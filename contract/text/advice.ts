@@ -136,7 +136,7 @@ function specialAdvice(type: FailureType, request: RunRequest): string | undefin
     return 'Find out which pod or finalizer holds the deletion up, and clear it. Then start the run again.';
   if (type === 'ApprovalRequired' && request.type === 'converge-cluster')
     return `Run ${APPLY} again, which shows the plan as it is now and asks. Or give the report's \`destructive\` as the input \`approve\`.`;
-  if (type === 'InvalidSpec' && request.type === 'upgrade-cluster')
+  if (type === 'InvalidSpec' && (request.type === 'upgrade-cluster' || ('upgrade' in request && request.upgrade)))
     return 'Choose another version, or correct the spec. Then start the run again.';
   const hasOwnSpec = 'spec' in request && request.spec !== undefined;
   return hasOwnSpec && type === 'InvalidSpec'

@@ -2,6 +2,7 @@
 import { describeAction, describeDecision } from '../autoscaling.ts';
 import type { Resource, Retained } from '../results.ts';
 import { byImportance, hasEnded, PHASES, type RunOutcome, type Status } from '../status.ts';
+import { remedyFor } from './advice.ts';
 import { capped, counted } from './words.ts';
 
 /** Markdown travels to the UI's renderer in a URL, so it has to stay small. */
@@ -41,13 +42,20 @@ export function describeRetained(resource: Retained, currency?: string): string 
   return `${describeResource(resource)}, as ${resource.reason}${cost}`;
 }
 
+/** The warnings, less those that only repeat why something is retained. */
+export function notRetained({ warnings, retained = [] }: { warnings: string[]; retained?: Retained[] }): string[] {
+  return warnings.filter(
+    (warning) => !retained.some(({ name, reason }) => warning.includes(`${name} was kept, as ${reason}`)),
+  );
+}
+
 function whatToDo({ pauseRequested, parked }: Status): string | undefined {
   const send = 'choose More Actions, Send an Update, `resume`';
   if (pauseRequested) return `To carry on, ${send}. Until then, other converges do no voluntary work.`;
   if (!parked) return undefined;
   const until = `${parked.until.slice(0, 19).replace('T', ' ')} UTC`;
   return (
-    `${parked.advice ? `${escapeMarkdown(parked.advice)} ` : ''}Mend the cause, then ${send}, which looks at everything afresh. ` +
+    `${escapeMarkdown(remedyFor(parked))} Then ${send}, which looks at everything afresh. ` +
     `Or send \`abort\` to undo the run's work. With neither, it fails at ${until}.`
   );
 }
@@ -133,7 +141,7 @@ export function statusMarkdown(status: Status): string {
     ['Deleted', describeResources(status.deleted)],
     ['Retained', all(status.retained.map((each) => `${describeResource(each)}, as ${each.reason}`))],
     ['Look-ups', all(describeLookups(status))],
-    ['Warnings', all(status.warnings)],
+    ['Warnings', escapeMarkdown(capped(notRetained(status), MOST_LISTED, ' '))],
   ];
   return lines.flatMap(([label, text]) => (text ? [`**${label}:** ${text}`] : [])).join('\n\n');
 }

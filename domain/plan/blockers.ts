@@ -5,7 +5,7 @@ import type { Hold } from '../../contract/results.ts';
 import { isInPlace, isRolloutStep } from '../../contract/steps.ts';
 import { LABEL } from '../../contract/stored/labels.ts';
 import { describeFreeze } from '../../contract/text/restrictions.ts';
-import { capped } from '../../contract/text/words.ts';
+import { capped, isoTime } from '../../contract/text/words.ts';
 import type { InPlaceOperation } from '../../contract/values.ts';
 import { holdOf } from '../disruption/do-not-disrupt.ts';
 import { describeWindows, isInWindow } from '../disruption/windows.ts';
@@ -114,7 +114,7 @@ export function blockersIn(
     if (!backoff || backoff.until <= now) return undefined;
     return {
       type: backoff.type,
-      message: `Left alone until ${new Date(backoff.until).toISOString()}, unless ${APPROVE} tries again. ${earlierFailure(backoff)}`,
+      message: `Left alone until ${isoTime(backoff.until)}, unless ${APPROVE} tries again. ${earlierFailure(backoff)}`,
     };
   }
 

@@ -148,7 +148,7 @@ function problemsOf(inventory: PoolInventory, steps: readonly PlannedStep[], inp
   const names = [...new Set(down.map((host) => host.name))].filter((name) => !going.has(name));
   const advice = inventory.pool.repair
     ? 'repair will replace what stays down'
-    : `run ${forcedRoll(inventory.pool, 'NODE')}, or set \`repair\``;
+    : `run ${forcedRoll(inventory.pool, (names.length === 1 && names[0]) || 'NODE')}, or set \`repair\``;
   const blocked = inventory.desired > 0 ? observation.createsBlocked.get(inventory.name) : undefined;
   return [
     ...inventory.unreadableLeases,

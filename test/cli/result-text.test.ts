@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { reportLines } from '../../cli/text/report.ts';
 import { briefly, resultLines } from '../../cli/text/result.ts';
 
 const lists = { deleted: [{ kind: 'server', name: 'a', id: 1 }], retained: [], warnings: [] };
@@ -11,4 +12,11 @@ test.each([
   [lists, 'destroyed', 'Deleted 1 server.'],
 ])('%j', (result, cell, line) => {
   expect([briefly(result), ...resultLines(result)]).toEqual([cell, line]);
+});
+
+test('after a run that stopped half-way, the cost that is still to come is not given as a result', () => {
+  const plan = [{ action: 'replace', host: 'a', pool: 'workers', reason: 'it is old', state: 'failed' }];
+  const cost = { before: 14, after: 7, currency: 'EUR' };
+  const report = { status: 'NotConverged', plan, cost, pools: {}, overwrites: [], problems: [], omitted: 0 };
+  expect(reportLines(report)).toContain('Monthly cost: 14.00 EUR now, 7.00 EUR once the rest is done (-7.00), net.');
 });

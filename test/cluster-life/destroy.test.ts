@@ -70,7 +70,9 @@ test('of two clusters in one network, each goes alone: one alive and interrupted
   await rig.until(async () => (await client.schedules.list()).map(({ cluster }) => cluster).join() === 'other');
   await client.close();
   expect(await rig.converge(undefined, { cluster: 'other' })).toMatchObject({ status: 'Ready', plan: [] });
-  expect(await rig.run('destroy-cluster', input)).toMatchObject({ deleted: [] });
+  const again = await rig.start('destroy-cluster', input);
+  expect(await again.result()).toMatchObject({ deleted: [] });
+  expect((await rig.phase(again, 'completed')).warnings.join()).not.toContain('locks');
 
   cloud.setPower(rig.cluster('other').servers('control-plane')[0].id, 'off');
   const dead = await rig.run('destroy-cluster', { cluster: 'other', confirm: 'other', data: 'discard' });

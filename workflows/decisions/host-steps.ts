@@ -2,6 +2,7 @@
 import type { PreflightResult } from '../../contract/activities/retire.ts';
 import type { Problem } from '../../contract/failures.ts';
 import type { GateStage } from '../../contract/spec/disruption.ts';
+import type { InPlaceOperation } from '../../contract/values.ts';
 
 export type RetireStep =
   | { do: 'fail'; problem: Problem }
@@ -23,11 +24,10 @@ export type RetireStep =
   | { do: 'delete-server' }
   | { do: 'delete-leftovers' };
 
-export const GATE_TIMES: Record<GateStage, string> = {
-  disrupt: 'before the drain',
-  evict: 'before the evictions',
-  delete: 'before the deletion',
-};
+/** A host that keeps its server meets the gates of `delete` before its reboot, rebuild or upgrade. */
+export function gateTime(stage: GateStage, operation?: InPlaceOperation): string {
+  return `before the ${{ disrupt: 'drain', evict: 'evictions', delete: operation ?? 'deletion' }[stage]}`;
+}
 
 const LEAVE_ETCD: RetireStep = { do: 'leave-etcd', pods: 'any' };
 

@@ -2,12 +2,13 @@
 // evictions, hooks, or the claims that a drain deletes under `data: discard`.
 import type { Drained, DrainRequest, GateRequest } from '../../contract/activities/retire.ts';
 import type { HookStage } from '../../contract/spec/disruption.ts';
-import { GATE_TIMES } from '../decisions/host-steps.ts';
+import type { InPlaceOperation } from '../../contract/values.ts';
+import { gateTime } from '../decisions/host-steps.ts';
 import type { Run } from '../runtime/run.ts';
 
 /** Waits for the spec's health gates, and for those that are built in. */
-export async function awaitGates(run: Run, request: GateRequest): Promise<void> {
-  const when = GATE_TIMES[request.before];
+export async function awaitGates(run: Run, request: GateRequest, operation?: InPlaceOperation): Promise<void> {
+  const when = gateTime(request.before, operation);
   run.progress.enter('awaiting-gates');
   const summary = `Wait for the health gates ${when} of ${request.host}`;
   const gates = await run.wait('awaitGates', request, run.timeouts.gate, summary);

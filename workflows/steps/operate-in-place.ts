@@ -30,7 +30,7 @@ export async function operateInPlace(
   const start = startingPoint(operation, seen, pass);
 
   if (start === 'drain') {
-    const options = { data, force: 'no', count: 'keep', gateScope: 'all' } as const;
+    const options = { data, force: 'no', count: 'keep', gateScope: 'all', operation } as const;
     const preflight = await runPreflight(run, host, { data, force: 'no', before: 'retiring' });
     await executeSteps(run, host, stepsBeforeOperation(preflight), options);
     for (const step of actSteps(operation, preflight)) await act(run, host, step, data);

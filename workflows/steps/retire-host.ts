@@ -1,5 +1,6 @@
 // Takes one host out of a pool, for good. The caller has its lock. decisions/host-steps.ts has the order of the steps.
 import type { Consent, PreflightRequest, PreflightResult } from '../../contract/activities/retire.ts';
+import type { InPlaceOperation } from '../../contract/values.ts';
 import { type RetireStep, retireSteps } from '../decisions/host-steps.ts';
 import { failureOf } from '../runtime/failure.ts';
 import type { Run } from '../runtime/run.ts';
@@ -17,6 +18,8 @@ export interface RetireOptions extends Consent {
   /** `data` keeps only the gates about data on the host. No other may prevent the removal of a host that this run added. */
   gateScope: 'all' | 'data';
   replacement?: ReadyHost;
+  /** What is done to a host that is not deleted. */
+  operation?: InPlaceOperation;
 }
 
 export async function retireHost(run: Run, host: string, options: RetireOptions): Promise<void> {
@@ -48,12 +51,16 @@ export async function executeSteps(run: Run, host: string, steps: RetireStep[], 
 }
 
 function execute(run: Run, host: string, step: RetireStep, options: RetireOptions): Promise<void> {
-  const { data, count, replacement } = options;
+  const { data, count, replacement, operation } = options;
   switch (step.do) {
     case 'fail':
       throw failureOf(step.problem);
     case 'await-gates':
-      return awaitGates(run, { host, before: step.before, which: step.which, replacement: replacement?.name });
+      return awaitGates(
+        run,
+        { host, before: step.before, which: step.which, replacement: replacement?.name },
+        operation,
+      );
     case 'fence':
       return fence(run, host);
     case 'cordon':

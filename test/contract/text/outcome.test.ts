@@ -56,6 +56,11 @@ describe('advice', () => {
     expect(advice.includes('`fleetwright converge --cluster prod --approve`')).toBe(isNeeded);
   });
 
+  test('the plan of a refused upgrade is not answered with a file to apply', () => {
+    const plan = request('converge-cluster', { upgrade: { version: 'v1.37.0+k3s1' }, dryRun: true });
+    expect(nextStep(problem('InvalidSpec'), plan)).toMatch(/^Choose another version/);
+  });
+
   test("hcloud is given the server's name, and not the Node's", () => {
     const end = roll({}, { old: { host: 'server-a', node: 'a', state: { is: 'unknown' } } });
     expect(failedOutcome(end, problem('Protected')).next).toContain('disable-protection server-a ');
@@ -102,6 +107,13 @@ describe('an outcome', () => {
     ];
     for (const { summary } of outcomes) expect(summary).toContain('This was a dry run');
   });
+});
+
+test("a parked run's page gives the remedy for its cause", () => {
+  const parked = { ...problem('DrainBlocked'), until: '2026-01-01T00:00:00.000Z' };
+  expect(statusMarkdown({ ...initialStatus(), parked })).toMatch(
+    /What to do:.. Clear what blocks the drain.+Then choose/,
+  );
 });
 
 test('join tokens crowd no server out of the notes or the page', () => {

@@ -1,5 +1,10 @@
 import { expect, test } from 'vitest';
-import { type RetireStep, retireSteps, stepsBeforeReplacement } from '../../../workflows/decisions/host-steps.ts';
+import {
+  gateTime,
+  type RetireStep,
+  retireSteps,
+  stepsBeforeReplacement,
+} from '../../../workflows/decisions/host-steps.ts';
 
 const [PRESENT, ABSENT, UNKNOWN] = ['present', 'absent', 'unknown'].map((is) => ({ is }));
 const member = { server: PRESENT, node: PRESENT, member: true, fence: 'no', hooks: [], gates: [], orphanedPods: false };
@@ -55,4 +60,8 @@ test.for([
   [{ node: UNKNOWN }, 'fail'],
 ])('before the replacement of a host with %j comes: %s', ([found, steps]) => {
   expect(inWords(stepsBeforeReplacement({ ...member, ...found }))).toBe(steps);
+});
+
+test('the last gates are named for what follows them', () => {
+  expect([gateTime('delete'), gateTime('delete', 'reboot')]).toEqual(['before the deletion', 'before the reboot']);
 });
