@@ -48,7 +48,7 @@ const unit: TestProjectInlineConfiguration = {
     include: [
       'test/*.test.ts',
       'test/soak/{script,shrink}.test.ts',
-      'test/{contract,domain,http,kubernetes,providers,sandbox,state,worker}/**/*.test.ts',
+      'test/{contract,docs,domain,http,kubernetes,providers,sandbox,state,worker}/**/*.test.ts',
       ...decisions,
     ],
     exclude: [...exclude, 'test/sandbox/machines*.test.ts'],

@@ -29,8 +29,10 @@ export const REFUSED_SERVER_KEYS: readonly { keys: RegExp; why: string }[] = [
 export const controlPlaneSchema = poolFields
   .omit({ volumes: true, renamedFrom: true })
   .extend({
-    count: z.literal(CONTROL_PLANE_COUNTS, COUNT_HELP),
-    k3sConfig: poolFields.shape.k3sConfig.describe("More settings for the server's config.yaml."),
+    count: z.literal(CONTROL_PLANE_COUNTS, COUNT_HELP).describe('How many etcd members.'),
+    k3sConfig: poolFields.shape.k3sConfig.describe(
+      "More settings for the server's config.yaml. Those that k3s compares at a join, such as `cluster-cidr`, have to match the running servers'.",
+    ),
     rollout: rolloutSchema.omit({ concurrency: true, ahead: true }).prefault({}),
     loadBalancer: text.optional().describe('The Hetzner load balancer of the API, which each new member enters.'),
   })

@@ -20,11 +20,15 @@ const addressRange = z
 export const apiSchema = z.strictObject({
   allowedRanges: list(addressRange, 1)
     .refine((ranges) => ranges.length <= 100, 'a firewall rule takes 100 ranges at most')
-    .describe("Who may reach port 6443 on the servers' own addresses. The worker has to be among them."),
+    .describe(
+      "Who may reach port 6443 on the servers' own addresses. The worker has to be among them, and the firewall opens nothing else.",
+    ),
   loadBalancer: z
     .enum(['private', 'public'])
     .default('private')
-    .describe('No firewall guards a public load balancer, so that opens the API to everyone.'),
+    .describe(
+      'Hosts join through it. A public one gives the API an address that lasts, and opens it to everyone, as no firewall guards a load balancer.',
+    ),
 });
 
 const chartVersion = z
@@ -48,8 +52,10 @@ const chartSchema = z.strictObject({
 });
 
 export const addOnsSchema = z.strictObject({
-  cloudController: chartVersion.optional().describe('The version of its chart. Default: the one that is installed.'),
-  csi: chartVersion.optional().describe('The version of its chart. Default: the one that is installed.'),
+  cloudController: chartVersion
+    .optional()
+    .describe('The version of its chart. Default: the one that is installed, or a pinned one for a new cluster.'),
+  csi: chartVersion.optional().describe('Likewise, for the CSI driver.'),
   charts: list(
     chartSchema.refine(
       ({ repo, chart }) => repo ?? chart?.startsWith('oci://'),
@@ -60,7 +66,8 @@ export const addOnsSchema = z.strictObject({
       (charts) => new Set(charts.map(({ name }) => name)).size === charts.length,
       'each chart needs a name of its own',
     )
-    .default([]),
+    .default([])
+    .describe('Helm charts that k3s installs. Put no secret in `values`.'),
 });
 
 export const etcdSnapshotsSchema = z.strictObject({

@@ -72,14 +72,18 @@ export const gateSchema = z
     value: z
       .strictObject({ ...resources, equals: list(scalar, 1) })
       .optional()
-      .describe('There is such a resource, and in each the field has one of these values.'),
+      .describe(
+        'The path yields at least one value, and each is in `equals`. Unless it has a filter or a wildcard, every resource must have the field.',
+      ),
     noneNamesHost: z
       .strictObject(resources)
       .optional()
-      .describe('In no such resource is the field the name of the host.'),
+      .describe('In no such resource does the path yield the name of the host.'),
     before: list(z.enum(['disrupt', 'evict', 'delete']), 1)
       .default(['disrupt', 'delete'])
-      .describe('When the gate must hold: before the cordon, before the first eviction, before the deletion.'),
+      .describe(
+        'When the gate must hold: `disrupt` (the cordon), `evict` (the first eviction, after the `preDrain` hooks) or `delete`. Default: `[disrupt, delete]`.',
+      ),
   })
   .transform(({ before, available, value, noneNamesHost }, context) => {
     const checks = [
@@ -96,7 +100,7 @@ export const hookSchema = z.strictObject({
   image: text,
   command: list(scalar, 1)
     .refine(([program]) => !/\s/.test(String(program)), 'no shell splits this; write it as [program, argument, ...]')
-    .describe('The program and its arguments. No shell is involved.'),
+    .describe('The program and its arguments. There is no shell, but Kubernetes expands `$(VAR)`.'),
   env: z.record(z.string().regex(/^[A-Za-z_]\w*$/, 'not a variable name'), scalar).default({}),
   envFromSecrets: list(objectName).default([]).describe("Secrets in the hook's namespace, as variables."),
   namespace: dnsLabel(63).default('fleetwright'),
@@ -106,9 +110,9 @@ export const hookSchema = z.strictObject({
 });
 
 export const hooksSchema = z.strictObject({
-  postJoin: list(hookSchema).default([]),
-  preDrain: list(hookSchema).default([]),
-  preDelete: list(hookSchema).default([]),
+  postJoin: list(hookSchema).default([]).describe('Jobs that run once a new host is ready.'),
+  preDrain: list(hookSchema).default([]).describe('Jobs that run before the first eviction.'),
+  preDelete: list(hookSchema).default([]).describe('Jobs that run after the drain.'),
 });
 
 export const DAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const;
@@ -128,9 +132,9 @@ const windowSchema = z
   .strictObject({
     days: list(day, 1)
       .default([...DAYS])
-      .describe('The days on which the window opens.'),
+      .describe('The days on which the window opens, from `mon` to `sun`. Default: all.'),
     from: timeOfDay,
-    to: timeOfDay.describe('A time before `from` is on the next day.'),
+    to: timeOfDay.describe('Such as "05:00". A time before `from` is on the next day.'),
     timeZone: text.default('UTC').refine(
       accepts((timeZone) => new Intl.DateTimeFormat('en', { timeZone })),
       'not a time zone, such as Europe/Berlin',
@@ -158,8 +162,10 @@ export const rolloutSchema = z.strictObject({
     .enum(['replace', 'rebuild'])
     .default('replace')
     .describe('With `rebuild`, a host keeps its server and gets a fresh disk, if that mends its drift.'),
-  concurrency: concurrency.default(1).describe('How many hosts are disrupted at once, after one canary.'),
-  ahead: z.int().min(0).max(50).default(0).describe('How many replacements may boot before their turn.'),
+  concurrency: concurrency
+    .default(1)
+    .describe('How many hosts are disrupted at once, after one canary: a number, or a share such as `25%`.'),
+  ahead: z.int().min(0).max(50).default(0).describe('How many replacements may boot before their turn, up to 50.'),
   soak: duration.prefault('0s').describe('How long the canary must stay ready before the rest follow.'),
   windows: list(windowSchema).default([]).describe('When voluntary disruption may start. None means always.'),
   backoff: positiveDuration.prefault('1h').describe('How long converge leaves a host that it could not disrupt.'),

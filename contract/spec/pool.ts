@@ -21,12 +21,16 @@ export const DEFAULT_IMAGE = 'ubuntu-24.04';
 const imageSchema = z
   .strictObject({
     name: text.optional().describe('A system image, such as ubuntu-24.04.'),
-    id: z.int().positive().optional(),
+    id: z.int().positive().optional().describe('One image, and so one architecture.'),
     selector: labels
       .refine((selector) => Object.keys(selector).length > 0, 'an empty selector would match every snapshot')
       .optional()
       .describe('The labels of a snapshot.'),
-    version: scalar.optional().describe('With `selector`: "1.4" matches 1.4 and 1.4.2, but not 1.40.'),
+    version: scalar
+      .optional()
+      .describe(
+        'Narrows `selector` by the label `version`, or else the OS version or a word of the description. "1.4" matches v1.4 and 1.4.2, but not 1.40.',
+      ),
   })
   .transform(({ name, id, selector, version }, context) => {
     const choices = [
@@ -63,7 +67,9 @@ const absolutePath = z
 const hostText = z.string().refine((value) => !/[\0\p{Cs}]/u.test(value), 'holds a NUL or half a surrogate pair');
 
 const cloudInitSchema = z.strictObject({
-  packages: list(z.string().regex(/^[A-Za-z0-9][\w.+:~=-]*$/, 'not a package name')).default([]),
+  packages: list(z.string().regex(/^[A-Za-z0-9][\w.+:~=-]*$/, 'not a package name'))
+    .default([])
+    .describe('Installed before k3s starts.'),
   files: list(
     z.strictObject({
       path: absolutePath,
@@ -74,15 +80,17 @@ const cloudInitSchema = z.strictObject({
         .transform((mode) => mode.padStart(4, '0'))
         .default('0644'),
     }),
-  ).default([]),
+  )
+    .default([])
+    .describe('Written before k3s starts, with mode `"0644"` unless one is given.'),
   commands: list(hostText.min(1, 'must not be empty'))
     .default([])
-    .describe('Shell commands, run in order as root before k3s starts.'),
+    .describe('Shell commands, run in order as root before k3s starts. A failure stops the join.'),
 });
 
 const volumeSchema = z.strictObject({
   name: dnsLabel(10).default('data'),
-  size: z.int().min(10).max(10_240).describe('In GB.'),
+  size: z.int().min(10).max(10_240).describe('From 10 to 10,240 GB.'),
   mount: absolutePath,
   format: z.enum(['ext4', 'xfs']).default('ext4'),
   reclaimPolicy: z.enum(['Retain', 'Delete']).default('Retain').describe('Whether the volume goes with its host.'),
@@ -119,18 +127,26 @@ export const poolCount = z.int().min(0).max(2000);
 
 export const poolFields = z.strictObject({
   count: poolCount,
-  serverTypes: list(hetznerName, 1).describe('In order of preference.'),
+  serverTypes: list(hetznerName, 1).describe('In order of preference. x86 and ARM may be mixed.'),
   locations: list(hetznerName, 1).describe('Hosts are spread over these.'),
-  image: imageSchema.prefault({ name: DEFAULT_IMAGE }),
+  image: imageSchema.prefault({ name: DEFAULT_IMAGE }).describe('Exactly one of `name`, `id` and `selector`.'),
   labels: settableLabels.default({}).describe('Labels of the Node.'),
-  taints: taintsSchema.default([]),
+  taints: taintsSchema
+    .default([])
+    .describe('Each may also be written `key=value:Effect`, or as hetzner-k3s writes it.'),
   startupTaints: taintsSchema
     .default([])
     .describe('Set when a host registers, for a DaemonSet or an operator to lift. The host counts only after that.'),
   serverLabels: settableLabels.default({}).describe('Labels of the server.'),
-  subnet: z.cidrv4('expected a range, such as 10.0.1.0/24').optional().describe('A subnet of the network.'),
-  publicNet: z.strictObject({ ipv4: z.boolean().default(true), ipv6: z.boolean().default(true) }).prefault({}),
-  spread: z.boolean().default(false).describe('Keep the servers in spread placement groups.'),
+  subnet: z
+    .cidrv4('expected a range, such as 10.0.1.0/24')
+    .optional()
+    .describe("The range of one of the network's subnets. Left out, Hetzner chooses."),
+  publicNet: z
+    .strictObject({ ipv4: z.boolean().default(true), ipv6: z.boolean().default(true) })
+    .prefault({})
+    .describe('Public addresses. A cluster with IPv6 needs `ipv6`, and a host without IPv4 needs a NAT gateway.'),
+  spread: z.boolean().default(false).describe('Keep the servers in spread placement groups, of ten each.'),
   k3sConfig: z
     .record(
       k3sKey,
@@ -145,7 +161,10 @@ export const poolFields = z.strictObject({
   volumes: list(volumeSchema)
     .refine((items) => distinct(items.map(({ name }) => name)), 'each volume needs a name of its own')
     .refine((items) => distinct(items.map(({ mount }) => mount)), 'each volume needs a mount of its own')
-    .default([]),
+    .default([])
+    .describe(
+      'Each host gets its own, formatted by Hetzner and mounted before k3s starts. Names have up to 10 characters.',
+    ),
   readiness: z
     .strictObject({
       ignore: list(text)
@@ -155,15 +174,19 @@ export const poolFields = z.strictObject({
         ),
     })
     .prefault({}),
-  maxAge: positiveDuration.optional().describe('Older hosts are replaced, or rebuilt.'),
+  maxAge: positiveDuration
+    .optional()
+    .describe('Older hosts are replaced, or rebuilt. Age counts from the create or the last rebuild.'),
   repair: z
     .strictObject({ after: positiveDuration.prefault('10m') })
     .optional()
-    .describe('Fence and replace a host that has been NotReady or off for this long.'),
+    .describe('Fence and replace a host that has been NotReady or off for this long. `repair: {}` turns it on.'),
   reboot: rebootSchema.prefault({}),
   rollout: rolloutSchema.prefault({}),
   drain: drainSchema.prefault({}),
-  gates: list(gateSchema).default([]),
+  gates: list(gateSchema)
+    .default([])
+    .describe('What has to hold before a host is disrupted. Each has exactly one of the three checks below.'),
   hooks: hooksSchema.prefault({}),
   renamedFrom: poolName.optional().describe('The earlier name of this pool, whose hosts it takes over.'),
 });
@@ -194,7 +217,11 @@ const isMapping = z.object({});
 
 export const poolSchema = poolFields
   .extend({
-    count: poolCount.optional().describe('How many hosts. With autoscale it is optional, and the size to start at.'),
+    count: poolCount
+      .optional()
+      .describe(
+        'How many hosts, up to 2,000. It is required without `autoscale`, and with that it is only the size to start at.',
+      ),
     autoscale: autoscaleSchema.optional().describe('Add hosts for pending pods, and remove those that are unneeded.'),
   })
   .refine(({ count, autoscale }) => count !== undefined || autoscale !== undefined, {

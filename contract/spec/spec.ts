@@ -20,8 +20,14 @@ const timeoutsSchema = z
   .strictObject({
     ready: positiveDuration
       .prefault('10m')
-      .describe('From the create until a host must have passed the readiness gate.'),
-    stable: duration.prefault('30s').describe('How long a new host must be ready without a break.'),
+      .describe(
+        'From the create, rebuild or reboot until a host must have passed the readiness gate. It also bounds a fence, a deletion and an abort.',
+      ),
+    stable: duration
+      .prefault('30s')
+      .describe(
+        'How long a new host must be ready without a break. An old host that is NotReady for this long counts as down.',
+      ),
     drain: positiveDuration.prefault('15m').describe('For the evictions, and for the moved workloads to be ready.'),
     gate: positiveDuration.prefault('2h').describe('For health gates, holds and locks.'),
     shutdown: duration.prefault('1m').describe('For a drained server to shut down before it is deleted all the same.'),
@@ -34,32 +40,52 @@ const timeoutsSchema = z
 export const k3sRelease = z.string(releaseHelp).regex(/^v1\.\d+\.\d+(-rc\d+)?\+k3s\d+$/, releaseHelp);
 
 const specFields = z.strictObject({
-  apiVersion: z.literal('fleetwright/v1'),
-  name: clusterName,
+  apiVersion: z.literal('fleetwright/v1').describe('Always `fleetwright/v1`.'),
+  name: clusterName.describe('Up to 24 lower-case letters, digits and inner hyphens.'),
   k3s: z.strictObject({
-    version: z.string(versionHelp).regex(/^(cluster|v1\.\d+\.\d+(-rc\d+)?\+k3s\d+)$/, versionHelp),
+    version: z
+      .string(versionHelp)
+      .regex(/^(cluster|v1\.\d+\.\d+(-rc\d+)?\+k3s\d+)$/, versionHelp)
+      .describe(
+        "A release such as `v1.34.3+k3s1`, not newer than the API server and at most three minor versions older. `cluster` joins at the control plane's version. With `controlPlane`, a newer release upgrades the cluster.",
+      ),
     server: z
       .string()
       .regex(/^https:\/\/([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?\/?$/, 'expected an address such as https://10.0.0.2:6443')
       .optional()
       // The exported type has always had text here, so an address that is left out reads as empty.
       .transform((server) => server ?? '')
-      .describe('Where new hosts join. The worker never calls it. With controlPlane, it may be left out.'),
+      .describe(
+        'Where new hosts join, such as `https://10.0.0.2:6443`. The worker never calls it. It is required without `controlPlane`. With that, it defaults to the private address of its load balancer, or else of a member.',
+      ),
     upgrade: z
       .enum(['replace', 'in-place'])
       .default('replace')
       .describe('With `in-place`, hosts get a newer k3s on the servers that they have.'),
-    cloudProvider: z.enum(['external', 'none']).default('external').describe("`none` without Hetzner's controller."),
-    privateInterface: z.boolean().default(true).describe('Set node-ip and flannel-iface from the private network.'),
+    cloudProvider: z
+      .enum(['external', 'none'])
+      .default('external')
+      .describe("Whether the cluster runs Hetzner's cloud controller."),
+    privateInterface: z
+      .boolean()
+      .default(true)
+      .describe(
+        'Sets `node-ip` and `flannel-iface` from the private network. The cloud controller has to report that address.',
+      ),
   }),
   hetzner: z
     .strictObject({
       network: text
         .optional()
         .transform((name) => name ?? '')
-        .describe('One that exists. With `api` it may be left out, and is then made.'),
-      firewalls: list(text).pipe(z.array(z.string()).max(5, 'a server takes five firewalls at most')).default([]),
-      sshKeys: list(text).default([]),
+        .describe(
+          "A network that exists. With `api` it may be left out, and is then made as 10.0.0.0/16, with 10.0.0.0/20 and each pool's `subnet`.",
+        ),
+      firewalls: list(text)
+        .pipe(z.array(z.string()).max(5, 'a server takes five firewalls at most'))
+        .default([])
+        .describe("Up to five that exist. With `api`, up to four beside the cluster's own."),
+      sshKeys: list(text).default([]).describe('For you: fleetwright does not use SSH.'),
     })
     .prefault({}),
   api: apiSchema.optional().describe('Only for a cluster that fleetwright creates: who reaches its API.'),
@@ -70,12 +96,14 @@ const specFields = z.strictObject({
   limits: limitsSchema.optional().describe('Bounds that stop a mistyped count or server type.'),
   rollout: clusterRolloutSchema.optional().describe('How rollouts go across pools.'),
   controlPlane: controlPlaneSchema.optional().describe('Left out, control-plane hosts are reported and never changed.'),
-  pools: z.record(poolName, poolSchema),
+  pools: z
+    .record(poolName, poolSchema)
+    .describe('Pools by name, of up to 20 lower-case letters, digits and inner hyphens.'),
   statefulSets: list(
     z.strictObject({
       namespace: dnsLabel(63),
       selector: labels.default({}),
-      preDelete: list(hookSchema, 1),
+      preDelete: list(hookSchema, 1).describe('Run before such a StatefulSet is deleted.'),
     }),
   )
     .default([])

@@ -47,7 +47,7 @@ test('plan, apply, add-node and delete-host change the cluster only as far as th
   );
 });
 
-test('a roll is detached from, parks, and is aborted, cancelled and resumed', async ({ rig }) => {
+test('a roll is detached from, parks, and is aborted and cancelled', async ({ rig }) => {
   await rig.converge(rig.spec());
   await rig.converge(rig.spec({ timeouts: { ready: '5s', stable: '0s' } }));
   const [old] = rig.servers();
@@ -78,12 +78,6 @@ test('a roll is detached from, parks, and is aborted, cancelled and resumed', as
   const cancelled = await rig.cli(['cancel', await park()]);
   const [, kept] = rig.servers();
   expect([cancelled.code, cancelled.stdout]).toEqual([0, expect.stringContaining(`Server ${kept.name} is kept`)]);
-
-  const parked = await park();
-  rig.machines.repair();
-  const resumed = await rig.cli(['resume', parked, '--json']);
-  expect(resumed.json()).toMatchObject({ removed: old.name, added: kept.name, adopted: true });
-  expect(rig.servers()).toEqual([kept]);
 });
 
 test('while a step is being retried, the command says why', async ({ rig }) => {

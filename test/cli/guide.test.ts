@@ -1,59 +1,17 @@
-// Runs the `fleetwright` commands in the sh blocks of the README and the guide, in their order.
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { sandboxSpec } from '../../sandbox/files.ts';
-import { expect, type Rig, test } from '../harness/index.ts';
-import { ROOT } from '../harness/paths.ts';
+// The task pages that need neither real etcd members nor an empty project, and the README.
+import { openPage } from '../docs/page.ts';
+import { allRunning, asking, autoscalerWhen, scaledTo } from '../harness/autoscaling.ts';
+import { actionCounts, deployment, expect, fleet, isReady, names, test } from '../harness/index.ts';
 import { hetznerK3s, shortenTimeouts } from './adopt-layouts.ts';
 
-/** The rig stands in for these, and they have tests of their own. Here only their options are checked. */
-const STOOD_IN_FOR = ['demo', 'sandbox', 'worker'];
-/** These need an empty project, on which test/cluster-life runs them. Here too only their options are checked. */
-const isCreating = ([name, ...args]: string[]) => name === 'create' || args.includes('--new');
-/** They would ask on a terminal. */
-const ASKING = ['adopt', 'apply', 'unlock'];
-
-async function commandsIn(file: string) {
-  const blocks = (await readFile(join(ROOT, file), 'utf8')).matchAll(/^ *```sh\n(.*?)^ *```/gms);
-  const lines = [...blocks].flatMap(([, block]) => block.replaceAll('\\\n', ' ').split(/\n|&&|;/));
-  return lines.flatMap((line) => {
-    const command = /^\s*(?:npx )?fleetwright (.*?)(?:\s[#|&>].*)?$/.exec(line)?.[1];
-    const words = command?.match(/"[^"]*"|'[^']*'|\S+/g)?.map((word) => word.replace(/^(["'])(.*)\1$/, '$2'));
-    return words ? [words] : [];
-  });
-}
-
-async function expectKnownOptions(rig: Rig, [name, ...args]: string[]) {
-  const { stdout } = await rig.cli([name, '--help'], { worker: false });
-  expect(stdout).toContain(`Usage: fleetwright ${name}`);
-  for (const option of args.filter((arg) => arg.startsWith('-'))) expect(stdout).toMatch(new RegExp(` ${option}[ ,]`));
-}
-
-/** `NODE` is the oldest host. A command about a run `ID` cannot be run, so it too has only its options checked. */
-async function runAll(rig: Rig, commands: string[][]) {
-  for (const words of commands) {
-    const [name] = words;
-    // Absolute paths are moved into the scratch folder.
-    const args = words.map((word) => (word === 'NODE' ? rig.servers()[0].name : word.replace(/^\//, `${rig.dir}/`)));
-    if (STOOD_IN_FOR.includes(name) || isCreating(words) || words.includes('ID')) await expectKnownOptions(rig, words);
-    else {
-      const { code, stdout, stderr } = await rig.cli(ASKING.includes(name) ? [...args, '--yes'] : args);
-      expect(code, `fleetwright ${words.join(' ')}\n${stderr}${stdout}`).toBe(0);
-    }
-    if (name === 'init' && !isCreating(words)) await shortenTimeouts(rig);
-    if (name === 'sandbox') {
-      const dir = join(rig.dir, words[words.indexOf('--dir') + 1]);
-      await mkdir(dir, { recursive: true });
-      await writeFile(join(dir, 'cluster.yaml'), sandboxSpec(rig.k3sVersion, 0));
-    }
-  }
-}
-
-test('the getting-started guide leads from a hetzner-k3s cluster to a roll and a schedule', async ({ rig }) => {
+test('a cluster from hetzner-k3s is adopted, rolled and scheduled', async ({ rig }) => {
   // Adoption labels servers that are not yet ours, and a trial stores no pin.
   rig.observer.allow('foreign', 'image');
   const [old] = await hetznerK3s(rig, [{ pool: 'workers', number: 1 }]);
-  await runAll(rig, await commandsIn('docs/getting-started.md'));
+  const page = openPage(rig, 'docs/tasks/adopt.md');
+  await page.runUntil('doctor');
+  await shortenTimeouts(rig);
+  await page.runToEnd();
 
   expect(rig.cloud.servers.get(old.id)).toBeUndefined();
   expect(rig.servers('workers')).toHaveLength(1);
@@ -62,8 +20,50 @@ test('the getting-started guide leads from a hetzner-k3s cluster to a roll and a
   await schedule.delete();
 });
 
-test("the README's commands work on the sandbox", async ({ rig }) => {
-  await rig.file(sandboxSpec(rig.k3sVersion, 0));
-  await runAll(rig, await commandsIn('README.md'));
-  expect(rig.proxy.writes({ api: 'hetzner', method: 'POST', path: '/servers' })).not.toEqual([]);
+test('a pool is rolled, rebooted, given an image and taken back', async ({ rig }) => {
+  const settings = { pool: { count: 2 } };
+  const [old] = await fleet(rig, settings);
+  await rig.file(rig.spec(settings));
+
+  await openPage(rig, 'README.md', { names: { 'sandbox-workers-3f9a1c2': old.name } }).runToEnd();
+  expect(names(rig)).not.toContain(old.name);
+
+  await openPage(rig, 'docs/tasks/patch-kernel.md').runToEnd();
+  expect(actionCounts(rig, 'reboot_server')).toEqual([1, 1]);
+  expect((await rig.cli(['validate', '-f', 'cluster.yaml'])).code).toBe(0);
+  await rig.file(rig.spec(settings));
+
+  const images = () => rig.servers().map(({ image }) => image.name);
+  const page = openPage(rig, 'docs/tasks/roll-out-image.md');
+  await page.runUntil('rollout status');
+  const soaking = 'FleetwrightPhase = "soaking" AND ExecutionStatus = "Running"';
+  await rig.until(async () => (await rig.client.workflow.count(soaking)).count);
+  expect(images()).toEqual(['ubuntu-24.04', 'debian-12']);
+  const [untouched] = names(rig);
+  await page.runToEnd();
+  expect(images()).toEqual(['ubuntu-24.04', 'ubuntu-24.04']);
+  expect(names(rig)).toContain(untouched);
+});
+
+test('a roll that a budget has parked is found, and resumed', async ({ rig }) => {
+  const [old] = await fleet(rig, { timeouts: { drain: '8s', resume: '1h' } });
+  await rig.deploy(deployment({ name: 'web', budget: { minAvailable: 1 } }));
+  const page = openPage(rig, 'docs/tasks/parked-run.md', { names: { 'sandbox-workers-3f9a1c2': old.name } });
+  await page.runUntil('resume');
+  await rig.until(async () => (await rig.pods('web')).filter(isReady).length === 2);
+  await page.runToEnd();
+  expect(names(rig)).toEqual([expect.not.stringMatching(old.name)]);
+});
+
+test('a pool is autoscaled', async ({ rig }) => {
+  await fleet(rig);
+  await rig.file(rig.spec());
+  await rig.deploy(deployment({ name: 'web', podSpec: asking('3') }));
+  const page = openPage(rig, 'docs/tasks/autoscale.md');
+  await page.runUntil('autoscale status');
+  await allRunning(rig, 'web', 2);
+  await scaledTo(rig, { workers: 2 });
+  await autoscalerWhen(rig, ({ decisions }) => decisions.length === 1 && decisions[0].count === 2);
+  await page.runToEnd();
+  expect(rig.servers()).toHaveLength(2);
 });

@@ -44,10 +44,9 @@ test('an image goes out, is frozen, watched and taken back', async ({ rig }) => 
   expect(names(rig)).toContain(first.name);
 
   await ok('scale', 'workers', '1', '--yes');
-  await ok('rollout', 'restart', 'workers', '--by', 'reboot', '--yes');
   expect(await ok('reboot-host', names(rig)[0])).toMatch(/^Rebooted/);
   expect(await ok('rebuild-host', names(rig)[0])).toMatch(/^Rebuilt/);
-  expect([actionCounts(rig, 'reboot_server'), actionCounts(rig, 'rebuild_server')]).toEqual([[2], [1]]);
+  expect([actionCounts(rig, 'reboot_server'), actionCounts(rig, 'rebuild_server')]).toEqual([[1], [1]]);
 });
 
 test('a mistyped count, duration or method is refused before anything starts', async ({ rig }) => {

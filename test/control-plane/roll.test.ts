@@ -1,6 +1,7 @@
 import { hostname } from 'node:os';
 import { expect } from 'vitest';
 import { isReady } from '../../sandbox/kube/objects.ts';
+import { openPage } from '../docs/page.ts';
 import { test } from '../harness/control-plane.ts';
 import type { Exchange } from '../harness/fault-rules.ts';
 import { deployment } from '../harness/index.ts';
@@ -149,7 +150,7 @@ test('with one member dead, a healthy one is not touched, and the dead one is re
   let atCreate: unknown;
   const before = async () => void (atCreate = [rig.cloud.servers.require(dead).status, await rig.etcd.voters()]);
   rig.proxy.inject({ ...CREATE, effect: { before } });
-  await rig.run('roll-control-plane', { node: dead });
+  await openPage(rig, 'docs/tasks/dead-control-plane-host.md').runToEnd();
   expect(atCreate).toEqual(['off', [healthy, 'sandbox-control-plane-3']]);
   await expectWhole(rig, 3);
 

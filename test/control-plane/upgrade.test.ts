@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { openPage } from '../docs/page.ts';
 import { test, testOn } from '../harness/control-plane.ts';
 import type { Exchange } from '../harness/fault-rules.ts';
 import { CREATE, names, notConverged } from '../harness/scenes.ts';
@@ -32,8 +33,8 @@ test('an upgrade by replacement goes in order, and keeps the disk that has its s
     void order.push(`${body.labels['fleetwright/pool']}${rig.etcd.snapshots().length > 0 ? '' : ' with no snapshot'}`);
   rig.proxy.inject({ ...CREATE, effect: { before } });
   const writer = rig.startWriter();
-  const { stdout } = await rig.cli(['upgrade', '--to', NEXT_VERSION, '--cluster', 'sandbox', '--yes', '--json']);
-  expect(JSON.parse(stdout)).toMatchObject({
+  const [[, id]] = (await openPage(rig, 'docs/tasks/upgrade-k3s.md').runToEnd()).matchAll(/^Started (\S+)/gm);
+  expect((await rig.cli(['follow', id, '--json'])).json()).toMatchObject({
     from: rig.k3sVersion,
     to: NEXT_VERSION,
     hosts: names(rig).toSorted(),

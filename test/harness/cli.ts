@@ -27,12 +27,23 @@ async function prepare(env: Env) {
   return { ...process.env, NO_COLOR: '1', ...env };
 }
 
+/** `both` has the two streams in the order in which they were written. */
+function collectOutput() {
+  const output = { stdout: '', stderr: '', both: '' };
+  const add = (stream: 'stdout' | 'stderr') => (text: string | Uint8Array) => {
+    output[stream] += text;
+    output.both += text;
+    return true;
+  };
+  return { output, add };
+}
+
 /** Starts the built command. `stdout` and `stderr` grow as it runs. */
 export async function startCli(args: string[], cwd: string, { env = {}, input = '' }: CliOptions) {
   const child = spawn(process.execPath, [CLI, ...args], { cwd, env: await prepare(env) });
-  const output = { stdout: '', stderr: '' };
-  child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
-  child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));
+  const { output, add } = collectOutput();
+  child.stdout.setEncoding('utf8').on('data', add('stdout'));
+  child.stderr.setEncoding('utf8').on('data', add('stderr'));
   child.stdin.on('error', () => {}).end(input);
   const ended = once(child, 'close').then(([code]) => ({
     code: code as number | null,
@@ -64,7 +75,7 @@ export async function runCli(args: string[], cwd: string, options: CliOptions) {
   if (needsProcess) return (await startCli(args, cwd, options)).ended;
   isRunningInProcess = true;
   const before = { env: process.env, cwd: process.cwd() };
-  const output = { stdout: '', stderr: '' };
+  const { output, add } = collectOutput();
   const spies = [];
   try {
     const env = await prepare(options.env ?? {});
@@ -72,7 +83,7 @@ export async function runCli(args: string[], cwd: string, options: CliOptions) {
     process.env = Object.fromEntries(Object.entries(env).filter(([, value]) => value !== undefined));
     process.chdir(cwd);
     for (const name of ['stdout', 'stderr'] as const)
-      spies.push(vi.spyOn(process[name], 'write').mockImplementation((text) => Boolean((output[name] += text))));
+      spies.push(vi.spyOn(process[name], 'write').mockImplementation(add(name)));
     await runCommandLine(args);
     return { code: Number(process.exitCode ?? 0), ...output, json: () => JSON.parse(output.stdout) };
   } finally {

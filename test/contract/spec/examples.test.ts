@@ -35,16 +35,6 @@ test('docs/spec.schema.json is current (vitest --update rewrites it)', async () 
   await expect(text).toMatchFileSnapshot(filepath);
 });
 
-test('docs/spec.md names every field', () => {
-  const fields = new Set<string>();
-  JSON.stringify(specJsonSchema(), (key, value) => {
-    if (key === 'properties') for (const field of Object.keys(value)) fields.add(field);
-    return value;
-  });
-  const page = textOf('docs/spec.md');
-  expect([...fields].filter((field) => !new RegExp(`[\`.]${field}[\`.]`).test(page))).toEqual([]);
-});
-
 test('the Longhorn example is the recipe that init writes', () => {
   const { gates, hooks, cloudInit } = parseSpecFile(textOf('examples/longhorn.yaml'), 'longhorn').written.pools
     .storage!;
