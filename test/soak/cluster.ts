@@ -67,4 +67,4 @@ export function serverAt(world: World, { pool, index }: HostRef) {
   return servers.at(index % servers.length);
 }
 
-export const CONFIRMED = { confirm: CLUSTER, data: 'keep' } as const;
+export const CONFIRMED = { confirm: CLUSTER, data: 'discard' } as const;

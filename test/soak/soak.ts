@@ -97,7 +97,7 @@ class Soak {
       .filter(isKept)
       .map(({ name }) => name)
       .sort();
-    const { images } = rig.project();
+    const images = rig.project().images.filter((name) => !name.includes('pre-upgrade'));
     await this.#untilDone('destroy-cluster', CONFIRMED, destroy);
     const [left, wanted] = [rig.project(), { volumes, images }].map((contents) => JSON.stringify(contents));
     if (left !== wanted) throwVerdict([{ of: 'leak', message: `destroy left ${left}, and not ${wanted}` }], []);
