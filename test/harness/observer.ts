@@ -49,6 +49,7 @@ export class Observer implements Inspector {
   #unreplaced = new Set<number>();
   /** By server ID: until when the worker may take its replacement for Ready, although that has failed. */
   #unnoticedUntil = new Map<number, number>();
+  #expectsScaleDowns = false;
   #outages = 0;
   readonly #rules: ((write: Exchange) => Promise<Violation[]>)[] = [];
   readonly #quorum: QuorumRule | undefined;
@@ -66,6 +67,11 @@ export class Observer implements Inspector {
   /** For a host that a test removes by other means than delete-host or a lower count. */
   mayGoUnreplaced({ id }: Server) {
     this.#unreplaced.add(id);
+  }
+
+  /** For a test that cannot say which hosts the autoscaler will remove. It may then go down to a pool's `min`. */
+  expectScaleDowns() {
+    this.#expectsScaleDowns = true;
   }
 
   /** For a host that a test is about to break, at a moment that it has not chosen. */
@@ -250,7 +256,9 @@ export class Observer implements Inspector {
     // An add-node that is aborted removes the host that it added.
     if (/^(delete-host|add-node)-/.test(lease?.spec?.holderIdentity ?? '')) return true;
     const pool = labels[POOL_LABEL];
-    const desired = desiredCount(await this.world.record(), pool);
+    const record = await this.world.record();
+    const isScaleDown = this.#expectsScaleDowns && lease?.spec?.holderIdentity?.startsWith('autoscale-cluster-');
+    const desired = isScaleDown ? (record?.spec?.pools[pool]?.autoscale?.min ?? 0) : desiredCount(record, pool);
     return desired !== undefined && this.world.members(pool).length > desired;
   }
 

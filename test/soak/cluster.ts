@@ -1,10 +1,11 @@
 // The cluster of a soak: its spec, its workloads, and what the two kinds of rig have in common.
 import { CLUSTER, type KubeAccess } from '../../sandbox/index.ts';
 import { MEMBERS, specFor } from '../cluster-life/scenes.ts';
+import { asking } from '../harness/autoscaling.ts';
 import type { EmptyProjectRig } from '../harness/empty-project.ts';
 import { deployment, hetznerClaim, hook, type Rig, statefulSet } from '../harness/index.ts';
 import type { Observer } from '../harness/observer.ts';
-import type { World } from '../harness/world.ts';
+import { POOL_LABEL, type World } from '../harness/world.ts';
 import type { HostRef } from './script.ts';
 
 export type SoakRig = Rig | EmptyProjectRig;
@@ -30,7 +31,7 @@ export const VOLUMES = [
 ];
 const pools = {
   web: { ...POOL, count: 2, volumes: VOLUMES, hooks: { preDrain: hook('true') } },
-  batch: { ...POOL, count: 1, spread: true },
+  batch: { ...POOL, autoscale: { min: 1, max: 2, idle: '3s' }, spread: true },
 };
 
 export function firstSpec(rig: SoakRig) {
@@ -51,6 +52,9 @@ export function uploadImage({ cloud }: SoakRig, version: string) {
 
 export const WORKLOADS = {
   app: (replicas: number) => deployment({ name: 'app', replicas, budget: { maxUnavailable: 1 } }),
+  // Two of its pods fit on a cx33, and one on a cx23.
+  jobs: (replicas: number) =>
+    deployment({ name: 'jobs', replicas, podSpec: asking('1500m', { nodeSelector: { [POOL_LABEL]: 'batch' } }) }),
   db: (replicas: number) => statefulSet({ name: 'db', replicas, claimTemplate: 'data' }),
 };
 

@@ -85,3 +85,18 @@ export function lostVolumes(world: World, { moments }: History): Violation[] {
     ),
   ];
 }
+
+/** The autoscaler owes the pod of `jobs` a host, unless the limit forbids it, and that host has room for the others. */
+export async function podsWithoutHosts(world: World): Promise<Violation[]> {
+  const [pods, record] = await Promise.all([
+    world.kube.list('Pod', { labelSelector: 'app in (app,jobs)' }),
+    world.record(),
+  ]);
+  const isFull = world.servers().length >= record!.spec!.limits.hosts;
+  const waiting = pods.filter((pod) => !isReady(pod) && !(isFull && pod.metadata.labels!.app === 'jobs'));
+  return violations(
+    'progress',
+    'pods that are not ready',
+    waiting.map(({ metadata }) => metadata.name),
+  );
+}

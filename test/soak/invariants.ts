@@ -41,7 +41,10 @@ export class Invariants {
     const { name, labels = {} } = (body ?? {}) as { name: string; labels?: Labels };
     if (path === '/volumes') return this.#judgeIntent('a volume', labels[HOST_LABEL], 'preparing');
     if (path === '/servers')
-      return [...(await this.#judgeIntent('a server', name, 'creating')), ...(await this.#judgeSize(name, labels))];
+      return [
+        ...(await this.#judgeIntent('a server', name, 'creating')),
+        ...(await this.#judgeSize('bought', name, labels)),
+      ];
 
     const [, id, action = method] = /^\/servers\/(\d+)(?:\/actions\/(\w+))?$/.exec(path) ?? [];
     const server = cloud.servers.get(Number(id));
@@ -52,10 +55,11 @@ export class Invariants {
   }
 
   /** Rule 1. */
-  #judgeAdmission({ name, labels: before }: Server, after: Labels): Violation[] {
+  async #judgeAdmission({ name, labels: before }: Server, after: Labels): Promise<Violation[]> {
     if (before[STATE_LABEL] !== 'joining' || after[STATE_LABEL] !== 'member') return [];
     const wasReady = this.history.between(Date.now() - STALE_MS).some((moment) => isReadyAt(moment, name));
-    return wasReady ? [] : [{ of: 'readiness', message: `${name} became a member, and has not been Ready` }];
+    if (wasReady) return this.#judgeSize('admitted', name, after);
+    return [{ of: 'readiness', message: `${name} became a member, and has not been Ready` }];
   }
 
   /** Rule 5. A repeated step may find the journal further on. */
@@ -65,20 +69,27 @@ export class Invariants {
     return [{ of: 'orphan', message: `${what} was created for ${host}, whose journal says ${found ?? 'nothing'}` }];
   }
 
-  /** Rule 7: beyond its count, a pool has only replacements, trial hosts, and the one host of an add-node. */
-  async #judgeSize(name: string, labels: Labels): Promise<Violation[]> {
-    const { cloud } = this.world;
+  /** Rule 7. Replacements and trial hosts are extra. add-node and the autoscaler raise a count only as they admit a host. */
+  async #judgeSize(what: 'bought' | 'admitted', name: string, labels: Labels): Promise<Violation[]> {
+    const { servers } = this.world.cloud;
     const pool = labels[POOL_LABEL];
     const lease = await this.#leaseOf(name);
     const holder = lease?.spec?.holderIdentity ?? '';
-    if (labels[REPLACES_LABEL] || holder.startsWith('trial-host') || cloud.servers.find(name)) return [];
-    // Any other joining server may be a trial's, or one that has been given up.
-    const members = this.world.members(pool).filter((each) => !cloud.servers.has(Number(each.labels[REPLACES_LABEL])));
+    const isRepeated = what === 'bought' && servers.find(name);
+    if (labels[REPLACES_LABEL] || holder.startsWith('trial-host') || isRepeated) return [];
+    // One that is off may have left the count, and be about to go.
+    const members = this.world
+      .members(pool)
+      .filter((each) => each.status === 'running' && !servers.has(Number(each.labels[REPLACES_LABEL])));
+    const raises = /^(add-node|autoscale-cluster)/.test(holder);
+    const bound = ({ record }: Moment) =>
+      raises ? (record.spec?.pools[pool]?.autoscale?.max ?? Infinity) : (desiredCount(record, pool) ?? 0);
     const planned = Date.parse(lease?.metadata.creationTimestamp ?? '') - STALE_MS;
-    const desired = Math.max(...this.history.between(planned).map(({ record }) => desiredCount(record, pool) ?? 0));
-    if (holder.startsWith('add-node') || members.length < desired) return [];
-    const message = `${name} was bought for ${pool}, which wants ${desired} and has ${members.length} members`;
-    return [{ of: 'spending', message }];
+    const most = Math.max(...this.history.between(planned).map(bound));
+    if (members.length < most) return [];
+    return [
+      { of: 'spending', message: `${name} was ${what} for ${pool}, which has ${members.length} of ${most} members` },
+    ];
   }
 
   /** Only a fence passes over a budget: of a host that is down, or on request. */

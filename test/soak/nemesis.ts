@@ -2,11 +2,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Server } from '../../sandbox/hetzner/index.ts';
 import type { TemporalServer } from '../../sandbox/index.ts';
+import { AUTOSCALER } from '../harness/autoscaling.ts';
 import type { Exchange } from '../harness/fault-rules.ts';
 import { CONTROL_PLANE_POOL, POOL_LABEL } from '../harness/world.ts';
 import { type Cluster, serverAt, type SoakRig } from './cluster.ts';
 import type { History } from './history.ts';
-import type { Operator } from './operator.ts';
+import { type Operator, succeeds } from './operator.ts';
 import type { Fault, HostRef } from './script.ts';
 
 /** How long a worker that was frozen runs beside its successor. */
@@ -49,17 +50,10 @@ export class Nemesis {
         return void rule.hit.then((hit) => this.#tell(fault, hit));
       }
       case 'terminate':
-        return this.#afterWrite(fault, async () => {
-          // The oldest is the likeliest to have the locks.
-          const [oldest] = history.open();
-          return (
-            oldest &&
-            rig.client.workflow
-              .getHandle(oldest.id)
-              .terminate()
-              .catch(() => undefined)
-          );
-        });
+        // The oldest is the likeliest to have the locks.
+        return this.#afterWrite(fault, () => this.#terminate(history.open()[0]?.id));
+      case 'terminate-autoscaler':
+        return this.#afterWrite(fault, () => this.#terminate(AUTOSCALER));
       case 'kill-worker':
         return this.#restartAfterWrite(fault, () => this.#worker.kill().then(() => this.startWorker()));
       case 'freeze-worker':
@@ -116,6 +110,10 @@ export class Nemesis {
     });
   }
 
+  async #terminate(id: string | undefined) {
+    return id !== undefined && succeeds(this.parts.rig.client.workflow.getHandle(id).terminate());
+  }
+
   async #freezeWorker(ms: number) {
     const frozen = this.#worker;
     process.kill(frozen.pid!, 'SIGSTOP');
@@ -135,6 +133,7 @@ export class Nemesis {
       what: 'unlock to succeed',
     });
     await operator.setSchedule();
+    await operator.startAutoscaler();
   }
 
   #tell(fault: Fault, { api, method, path }: Exchange) {

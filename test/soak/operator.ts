@@ -4,6 +4,7 @@ import { WorkflowFailedError } from '@temporalio/client';
 import { Schedules } from '../../client/schedules.ts';
 import type { WorkflowType } from '../../contract/names.ts';
 import { CLUSTER } from '../../sandbox/index.ts';
+import { AUTOSCALER } from '../harness/autoscaling.ts';
 import { failureOf } from '../harness/runs.ts';
 import { until } from '../harness/until.ts';
 import type { World } from '../harness/world.ts';
@@ -34,6 +35,8 @@ export class Operator {
   /** Gives false if there was nothing to act on. */
   async play(action: Action, world: World): Promise<boolean> {
     if (action.do === 'await-runs') await this.awaitRuns();
+    else if (action.do === 'start-autoscaler') return this.startAutoscaler();
+    else if (action.do === 'stop-autoscaler') return succeeds(this.#autoscaler().cancel());
     else if (action.do === 'upload-image') uploadImage(this.rig, action.version);
     else if (action.do === 'scale-workload') await until(() => this.#scale(world, action));
     else if ('run' in action) return this.#command(action.do, action.run);
@@ -71,6 +74,21 @@ export class Operator {
     await until(() => this.history.open().length <= most, { timeoutMs: RUN_MS, what }).catch(() => {
       throw new Error(`progress: these runs do not end: ${this.history.open().map(({ id }) => id)}`);
     });
+  }
+
+  /** Gives false if one runs. It never ends by itself, so it is no operation of the history. */
+  startAutoscaler() {
+    return succeeds(this.rig.start('autoscale-cluster', {}, { workflowId: AUTOSCALER }));
+  }
+
+  async endAutoscaler() {
+    if (!(await succeeds(this.#autoscaler().cancel()))) return;
+    const hasEnded = async () => (await this.#autoscaler().describe()).status.name !== 'RUNNING';
+    await until(hasEnded, { timeoutMs: RUN_MS, what: 'the cancelled autoscaler to end' });
+  }
+
+  #autoscaler() {
+    return this.rig.client.workflow.getHandle(AUTOSCALER);
   }
 
   async setSchedule() {
@@ -138,9 +156,13 @@ export class Operator {
     const handle = this.rig.client.workflow.getHandle(operation.id);
     this.log(`${operation.id} gets ${command}`);
     if (command === 'pause') void sleep(PAUSE_MS).then(() => handle.signal('resume').catch(() => {}));
-    return (command === 'cancel' ? handle.cancel() : handle.signal(command)).then(
-      () => true,
-      () => false,
-    );
+    return succeeds(command === 'cancel' ? handle.cancel() : handle.signal(command));
   }
+}
+
+export function succeeds(call: Promise<unknown>) {
+  return call.then(
+    () => true,
+    () => false,
+  );
 }

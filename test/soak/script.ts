@@ -19,13 +19,13 @@ export type Action =
   | { do: 'resume' | 'abort' | 'pause' | 'cancel'; run: number }
   | { do: 'upload-image'; version: string }
   | { do: 'scale-workload'; name: 'db' | 'jobs'; replicas: number }
-  | { do: 'await-runs' };
+  | { do: 'start-autoscaler' | 'stop-autoscaler' | 'await-runs' };
 
 /** One with `nth` waits for that request of the worker, so it strikes in the middle of a run. */
 export type Fault =
   | { do: 'api-error'; api: Api; effect: Effect; nth: number; forMs: number; path?: string }
   | { do: 'lose-reply'; api: Api; nth: number }
-  | { do: 'kill-worker' | 'terminate' | 'lose-database'; nth: number }
+  | { do: 'kill-worker' | 'terminate' | 'terminate-autoscaler' | 'lose-database'; nth: number }
   | { do: 'freeze-worker'; nth: number; forMs: number }
   /** Without `forMs`, it does not come back by itself. */
   | { do: 'break-machine'; host: HostRef; behaviour: Behaviour; forMs?: number }
@@ -59,12 +59,12 @@ function run(type: WorkflowType, input: object = {}, host?: fc.Arbitrary<HostRef
 }
 
 const edit = fc.oneof(
-  record({ count: between(1, 3) }),
   record({ serverTypes: oneOf('cx23', 'cx33') }),
   record({ image: record({ selector: fc.constant({ os: 'k3s' }), version }) }),
   record({ labels: record({ tier: oneOf('a', 'b') }) }),
   record({ rollout: oneOf({ strategy: 'rebuild' }, { ahead: 1 }, { concurrency: 2 }, { soak: '1s' }) }),
 );
+const autoscale = record({ min: between(0, 1), max: between(1, 3), idle: oneOf('3s') });
 const typo = oneOf({ count: 30 }, { serverTypes: 'ccx63' });
 
 const ON_WORKERS: [number, fc.Arbitrary<unknown>][] = [
@@ -87,12 +87,18 @@ const ON_WORKERS: [number, fc.Arbitrary<unknown>][] = [
   [3, run('hold-host', { for: oneOf('5s', '20s') }, worker)],
   [1, run('hold-host', {}, worker)],
   [4, run('release-host', {}, worker)],
-  [8, step('apply', { pool, edit })],
+  [6, step('apply', { pool, edit })],
+  [2, step('apply', { pool: oneOf('web'), edit: record({ count: between(1, 3) }) })],
+  [2, step('apply', { pool: oneOf('batch'), edit: record({ autoscale }) })],
   [2, step('apply', { pool, edit: typo, typo: fc.constant(true) })],
   [10, record({ do: oneOf('resume', 'abort', 'pause', 'cancel'), run: between(0, 3) })],
   [3, step('upload-image', { version })],
   [2, step('scale-workload', { name: oneOf('db'), replicas: oneOf(1) })],
-  [2, step('await-runs')],
+  [8, step('scale-workload', { name: oneOf('jobs'), replicas: oneOf(0, 0, 1, 1, 3, 8) })],
+  [1, step('run', { type: oneOf('autoscale-cluster'), input: record({ dryRun: oneOf(true) }) })],
+  [1, step('stop-autoscaler')],
+  [2, step('start-autoscaler')],
+  [3, step('await-runs')],
 ];
 
 const ON_MEMBERS: typeof ON_WORKERS = [
@@ -117,6 +123,7 @@ function faults(host: fc.Arbitrary<HostRef>) {
   return weighted<Fault>(
     ...OF_RUNS,
     [2, step('freeze-worker', { nth, forMs: oneOf(4000, 14_000) })],
+    [2, step('terminate-autoscaler', { nth })],
     [1, step('lose-database', { nth })],
     [2, step('break-machine', { host, behaviour: oneOf('hung', 'not-ready'), forMs: oneOf(3000, 15_000) })],
     [1, step('break-machine', { host, behaviour: oneOf('hung') })],

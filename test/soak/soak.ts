@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowType } from '../../contract/names.ts';
 import { KubeApi, Resources } from '../../sandbox/index.ts';
 import { type EmptyProjectRig, withEmptyProject } from '../harness/empty-project.ts';
-import { isReady, type Rig, throwVerdict, withRig } from '../harness/index.ts';
+import { type Rig, throwVerdict, withRig } from '../harness/index.ts';
 import { Observer, type Violation } from '../harness/observer.ts';
 import { EAGER_ACTIVITIES, GO_SETTINGS, type Plane } from '../harness/suite.ts';
 import { until } from '../harness/until.ts';
@@ -11,7 +11,7 @@ import { World } from '../harness/world.ts';
 import { startWriter } from '../harness/writer.ts';
 import { falseClaims } from './claims.ts';
 import { type Cluster, CONFIRMED, deployWorkloads, type SoakRig, uploadImage } from './cluster.ts';
-import { leaks, lostVolumes } from './final-checks.ts';
+import { leaks, lostVolumes, podsWithoutHosts } from './final-checks.ts';
 import { History } from './history.ts';
 import { freezeAt, holdAt, Invariants, judgeChange } from './invariants.ts';
 import { Nemesis } from './nemesis.ts';
@@ -98,6 +98,7 @@ class Soak {
       .map(({ name }) => name)
       .sort();
     const images = rig.project().images.filter((name) => !name.includes('pre-upgrade'));
+    await this.#operator.startAutoscaler();
     await this.#untilDone('destroy-cluster', CONFIRMED, destroy);
     const [left, wanted] = [rig.project(), { volumes, images }].map((contents) => JSON.stringify(contents));
     if (left !== wanted) throwVerdict([{ of: 'leak', message: `destroy left ${left}, and not ${wanted}` }], []);
@@ -112,6 +113,7 @@ class Soak {
     await history.watch(world, watching.signal);
     const invariants = new Invariants(world, history);
     observer.addRule((exchange) => invariants.judge(exchange));
+    observer.expectScaleDowns();
     rig.proxy.inspectors.push(history);
     const database = await deployWorkloads(world);
     const writer = startWriter(cluster.admin, world.kube, WRITE_EVERY_MS);
@@ -139,7 +141,13 @@ class Soak {
       await operator.awaitRuns();
       check();
       await this.#liftRestrictions();
-      const left = await this.#converge(world, check);
+      // A new autoscaler has none of the old one's back-offs.
+      await operator.endAutoscaler();
+      await operator.play({ do: 'scale-workload', name: 'jobs', replicas: 1 }, world);
+      await operator.startAutoscaler();
+      const unsettled = await this.#converge(world, check);
+      await operator.endAutoscaler();
+      const left = unsettled.length > 0 ? unsettled : await this.#converge(world, check);
 
       await observer.checkOrphans();
       const exists = ({ kind, id }) => ({ server: rig.cloud.servers, volume: rig.cloud.volumes })[kind]?.has(id);
@@ -179,9 +187,7 @@ class Soak {
       check();
       const left: Violation[] = await until(() => leaks(world));
       if (outcome !== 'ok' || message !== 'Ready') left.unshift({ of: 'progress', message: `${outcome} ${message}` });
-      const pods = await until(() => world.kube.list('Pod', { labelSelector: 'app=app' }));
-      if (pods.filter(isReady).length < 2 && world.servers('web').length > 0)
-        left.push({ of: 'progress', message: 'the pods of app are not ready' });
+      left.push(...(await until(() => podsWithoutHosts(world))));
       if (left.length === 0 || Date.now() > deadline) return left;
       this.log(`Not yet: ${left.map((each) => each.message).join('; ')}`);
     }
