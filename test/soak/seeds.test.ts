@@ -27,7 +27,7 @@ function logTo(name: string) {
 }
 
 function describe(tallies: Tally[]) {
-  return (['actions', 'faults', 'outcomes'] as const)
+  return (['actions', 'faults', 'outcomes', 'changes'] as const)
     .map((table) => {
       const sums: Record<string, number> = {};
       for (const [kind, count] of tallies.flatMap((tally) => Object.entries(tally[table])))

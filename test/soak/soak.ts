@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowType } from '../../contract/names.ts';
 import { KubeApi, Resources } from '../../sandbox/index.ts';
 import { type EmptyProjectRig, withEmptyProject } from '../harness/empty-project.ts';
-import { type Rig, throwVerdict, withRig } from '../harness/index.ts';
+import { type Exchange, type Rig, throwVerdict, withRig } from '../harness/index.ts';
 import { Observer, type Violation } from '../harness/observer.ts';
 import { EAGER_ACTIVITIES, GO_SETTINGS, type Plane } from '../harness/suite.ts';
 import { until } from '../harness/until.ts';
@@ -21,8 +21,8 @@ import { counts, type Fault, type Script } from './script.ts';
 const CONVERGE_MS = 300_000;
 const WRITE_EVERY_MS = 1000;
 
-/** How often each kind of action was taken, each fault struck, and each outcome came. */
-export type Tally = Record<'actions' | 'faults' | 'outcomes', Record<string, number>>;
+/** How often each kind of action was taken, each fault struck, each outcome came, and a server was changed. */
+export type Tally = Record<'actions' | 'faults' | 'outcomes' | 'changes', Record<string, number>>;
 
 export interface Verdict {
   tally: Tally;
@@ -33,7 +33,7 @@ export interface Verdict {
 
 /** `plane` is for a script without `life`. */
 export async function soak(script: Script, plane: () => Promise<Plane>, log: (line: string) => void) {
-  const verdict: Verdict = { tally: { actions: {}, faults: {}, outcomes: {} }, played: 0 };
+  const verdict: Verdict = { tally: { actions: {}, faults: {}, outcomes: {}, changes: {} }, played: 0 };
   let state = '';
   const onEnd = (described: string) => (state = described);
   const play = (rig: SoakRig) => new Soak(rig, script, verdict, log).play();
@@ -68,6 +68,7 @@ class Soak {
       log(`FAULT ${JSON.stringify(fault)} ${what}`);
     };
     this.#nemesis = new Nemesis({ rig, temporal, history: this.#history, operator: this.#operator, onStrike });
+    rig.proxy.inspectors.push({ onReply: (exchange) => this.#countChange(exchange) });
     await this.#nemesis.startWorker();
     await ('kube' in rig ? this.#onPools(rig) : this.#throughLife(rig));
   }
@@ -201,6 +202,12 @@ class Soak {
       if (outcome === 'ok') return this.#nemesis.stop();
       if (tries > faults.length + 2) throwVerdict([{ of: 'progress', message: `${type}: ${outcome} ${message}` }], []);
     }
+  }
+
+  #countChange({ method, path, reply }: Exchange) {
+    const [isOfServer, action] = /^\/servers(?:\/\d+(?:\/actions\/(\w+))?)?$/.exec(path) ?? [];
+    const kind = action ?? { POST: 'create', DELETE: 'delete' }[method];
+    if (isOfServer && kind && reply!.status < 300) this.#count('changes', kind);
   }
 
   #count(table: keyof Tally, kind: string) {
