@@ -3,9 +3,9 @@
 import { expect } from 'vitest';
 import { clusterUid, expectWhole, manage, members, versions } from '../control-plane/scenes.ts';
 import { type ControlPlaneRig, withControlPlane } from '../harness/control-plane.ts';
+import { timeouts } from './pool.ts';
+import type { Outcome } from './round.ts';
 import type { Lane } from './sweep.ts';
-
-const timeouts = { stable: '0s', keep: '0s', resume: '0s', ready: '3m', drain: '3m', gate: '3m', api: '1m' };
 
 class ControlPlaneScenario {
   #uid?: string;
@@ -30,7 +30,7 @@ class ControlPlaneScenario {
     return this.workflow === 'upgrade-cluster' ? { version: `v1.35.${++this.#patch}+k3s1` } : { node: this.#before[0] };
   }
 
-  async expectSound(end: 'succeeded' | 'terminated') {
+  async expectSound({ end }: Outcome) {
     const { rig } = this;
     await rig.until(() => rig.converge(), { timeoutMs: 180_000, what: 'the cluster to converge' });
     await expectWhole(rig, 3);

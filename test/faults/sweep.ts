@@ -1,24 +1,40 @@
 // Records every request of a workflow, then runs it until each has met each fault. See docs/contributing.md.
 import { createHash } from 'node:crypto';
 import type { WorkflowType } from '../../contract/names.ts';
-import { type Rig, withRig } from '../harness/index.ts';
+import { type Exchange, type Rig, withRig } from '../harness/index.ts';
 import type { Plane } from '../harness/suite.ts';
-import { FAULTS, playRound } from './round.ts';
-import { Scenario, type Workflow } from './scenarios.ts';
+import { distinctRequests, isWrite } from './points.ts';
+import { type Choose, FAULTS, type Outcome, playRound } from './round.ts';
 import { Workers } from './workers.ts';
 
-/** Cases of one group can share a run. */
-const GROUPS = ['in-process', 'sigkill', 'terminated'] as const;
+/** Cases of one group can share a run. The last runs of the last group meet only the late looks of waits. */
+const GROUPS = ['terminated', 'sigkill', 'in-process'] as const;
 type Group = (typeof GROUPS)[number];
 /** How often a wait looks depends on timing, so a request may not come up again. This many runs try for it. */
 const MOST_BARREN_RUNS = 3;
+/** The sweep waits this long at each `hang`. */
+const HANG_MS = 1000;
 
 export interface Selection {
   /** By name, such as `runPreflight #2: hetzner GET /servers/ID #1`. */
   requests?: RegExp;
   faults?: readonly string[];
   sample?: { size: number; seed: number };
+  /** Cases that an earlier part has passed. */
+  passed?: ReadonlySet<string>;
+  /** No run begins after this time. */
+  deadline?: number;
 }
+
+/** One cluster's runs follow one another, so `arrange` starts from what `expectSound` left. */
+export interface Scenario {
+  /** Gives the run's input. */
+  arrange(): Promise<object>;
+  expectSound(outcome: Outcome): Promise<void>;
+}
+
+/** The cases that one run met. `state` is the cluster's, in words. */
+export type RunReport = { cases: string[] } & ({ is: 'passed' } | { is: 'failed'; error: string; state: string });
 
 const caseName = (fault: string, request: string) => `${fault} at ${request}`;
 
@@ -27,8 +43,19 @@ function groupOf(name: string): Group {
   return /^killed .*: hetzner (POST|PUT|DELETE)/.test(name) ? 'sigkill' : 'in-process';
 }
 
-function select(recorded: string[], { requests = /./, faults = FAULTS, sample }: Selection) {
-  const all = recorded.filter((name) => requests.test(name)).flatMap((name) => faults.map((f) => caseName(f, name)));
+/**
+ * A run keeps nothing outside the two APIs, and a read changes neither. So a termination at a read leaves what one at a
+ * neighbouring write leaves, and is no case of its own.
+ */
+function casesOf(requests: string[], faults: readonly string[] = FAULTS) {
+  return requests.flatMap((name) =>
+    faults.filter((fault) => fault !== 'terminated' || isWrite(name)).map((fault) => caseName(fault, name)),
+  );
+}
+
+function select(recorded: string[], { requests = /./, faults, sample, passed }: Selection) {
+  const wanted = recorded.filter((name) => requests.test(name));
+  const all = casesOf(wanted, faults).filter((name) => !passed?.has(name));
   if (!sample) return all;
   // By hash, so that one poll more or less in the recording does not change the sample.
   const rank = (name: string) => createHash('sha256').update(`${sample.seed} ${name}`).digest().readUInt32BE();
@@ -37,12 +64,12 @@ function select(recorded: string[], { requests = /./, faults = FAULTS, sample }:
 
 /** Gives `use` a new cluster, and the scenario to play on it. `onEnd` gets the cluster's last state in words. */
 export type Lane = (
-  use: (rig: Rig, scenario: Pick<Scenario, 'arrange' | 'expectSound'>) => Promise<void>,
+  use: (rig: Rig, scenario: Scenario) => Promise<void>,
   onEnd: (state: string) => void,
 ) => Promise<void>;
 
-export function laneOn(plane: Plane, workflow: Workflow): Lane {
-  return (use, onEnd) => withRig(plane, (rig) => use(rig, new Scenario(rig, workflow)), onEnd);
+export function laneOn(plane: Plane, scenarioOn: (rig: Rig) => Scenario): Lane {
+  return (use, onEnd) => withRig(plane, (rig) => use(rig, scenarioOn(rig)), onEnd);
 }
 
 /** The lanes share the work. */
@@ -50,32 +77,34 @@ export async function sweep(
   lanes: Lane[],
   workflow: WorkflowType,
   selection: Selection,
-  log: (line: string) => void = () => {},
+  onRun: (report: RunReport) => void = () => {},
 ) {
-  const outcome = { requests: 0, cases: 0, runs: 0, unreached: [] as string[], failures: [] as string[] };
+  const outcome = { requests: [] as string[], all: [] as string[], cases: 0, failures: [] as string[] };
+  const { faults = FAULTS, deadline = Infinity } = selection;
   const barrenRuns = new Map<Group, number>();
   let pending: Promise<Set<string>> | undefined;
 
-  async function work(rig: Rig, scenario: Pick<Scenario, 'arrange' | 'expectSound'>, hits: string[]) {
-    const workers = new Workers(rig);
-    async function play(group: Group, choose: (request: string) => string | undefined) {
+  async function work(rig: Rig, scenario: Scenario, hits: string[]) {
+    const workers = new Workers(rig, faults.includes('hang') ? HANG_MS : undefined);
+    async function play(group: Group, choose: Choose) {
       const input = await scenario.arrange();
       await (group === 'sigkill' ? workers.freshProcess() : workers.freshInProcess());
-      for (const lines of [hits, rig.proxy.log, rig.workerLog]) lines.length = 0;
+      for (const lines of [rig.proxy.log, rig.workerLog]) lines.length = 0;
       await scenario.expectSound(await playRound(rig, workers, { workflow, input }, choose));
     }
     async function record() {
-      const recorded: string[] = [];
-      await play('in-process', (name) => void recorded.push(name));
+      const seen = new Map<string, Exchange>();
+      await play('in-process', (name, exchange) => void seen.set(name, exchange));
+      const recorded = distinctRequests(seen);
       const selected = select(recorded, selection);
-      Object.assign(outcome, { requests: recorded.length, cases: selected.length });
+      Object.assign(outcome, { requests: recorded, all: casesOf(recorded), cases: selected.length });
       return new Set(selected);
     }
 
     await workers.freshInProcess();
     const left = await (pending ??= record());
     for (const group of GROUPS) {
-      const hasWork = () => [...left].some((name) => groupOf(name) === group);
+      const hasWork = () => Date.now() < deadline && [...left].some((name) => groupOf(name) === group);
       while (hasWork() && (barrenRuns.get(group) ?? 0) < MOST_BARREN_RUNS) {
         await play(group, (name) => {
           const take = (each: string) => groupOf(each) === group && left.delete(each);
@@ -83,9 +112,8 @@ export async function sweep(
           if (fault) hits.push(caseName(fault, name));
           return fault;
         });
-        outcome.runs += 1;
         barrenRuns.set(group, hits.length > 0 ? 0 : (barrenRuns.get(group) ?? 0) + 1);
-        log(`ok ${workflow}, ${left.size} left: ${hits.join('; ')}`);
+        onRun({ is: 'passed', cases: hits.splice(0) });
       }
     }
   }
@@ -102,9 +130,10 @@ export async function sweep(
     } catch (error) {
       // With no fault to blame, another try would end in the same way.
       if (hits.length === 0) throw error;
-      outcome.failures.push(`${workflow} with ${hits.join('; ')}: ${error.message} ${error.cause?.message ?? ''}`);
-      const { expected, actual } = error;
-      log(`FAILED ${outcome.failures.at(-1)}\n${JSON.stringify({ expected, actual })}\n${state}`);
+      const { message, cause, expected, actual } = error;
+      outcome.failures.push(`${workflow} with ${hits.join('; ')}: ${message} ${cause?.message ?? ''}`);
+      const details = `${error.stack} ${cause?.message ?? ''}\n${JSON.stringify({ expected, actual })}`;
+      onRun({ is: 'failed', cases: hits, error: details, state });
       return workIn(lane);
     }
   }

@@ -1,22 +1,29 @@
 // The one worker of a cluster in the sweep, and its deaths.
-import { CompleteAsyncError } from '@temporalio/activity';
+import { ApplicationFailure, CompleteAsyncError } from '@temporalio/activity';
 import type { ActivityInterceptorsFactory } from '@temporalio/worker';
 import type { Exchange, Rig } from '../harness/index.ts';
 import './name-steps.mjs';
 
 const NAME_STEPS = { NODE_OPTIONS: `--import=${new URL('name-steps.mjs', import.meta.url)}` };
 
+/** The product backs off for up to ten seconds, in which the sweep would only wait. */
+const RETRY_SOON = { nextRetryDelay: 50 };
+
 export class Workers {
   #inProcess?: Awaited<ReturnType<Rig['addWorker']>>;
   #process?: Promise<Awaited<ReturnType<Rig['spawnWorker']>>>;
-  readonly #deadAttempts = new Set<string>();
+  readonly #deadAttempts = new Map<string, 'at-read' | 'at-write'>();
 
-  constructor(private readonly rig: Rig) {}
+  constructor(
+    private readonly rig: Rig,
+    private readonly requestTimeoutMs?: number,
+  ) {}
 
   /** With nothing cached, so that the run makes every request. */
   async freshInProcess() {
     if (!this.#inProcess) await this.#stop();
-    this.#inProcess ??= await this.rig.addWorker({ options: { interceptors: { activity: [this.#silenceDead] } } });
+    const options = { interceptors: { activity: [this.#intercept] } };
+    this.#inProcess ??= await this.rig.addWorker({ options, requestTimeoutMs: this.requestTimeoutMs });
     this.#inProcess.forget();
   }
 
@@ -26,11 +33,12 @@ export class Workers {
 
   /**
    * A process gets SIGKILL, and a successor. That takes seconds of CPU, so a worker in this process only plays dead:
-   * its caches are lost, and neither the APIs nor Temporal hear from the attempt again.
+   * its caches are lost, and the APIs hear nothing more from the attempt, nor does its retry. After a write Temporal
+   * waits out the heartbeat timeout, in which the write has its effects. A read has none, so it is retried at once.
    */
-  async killAt({ activity }: Exchange) {
+  async killAt({ activity, method }: Exchange) {
     if (!this.#inProcess) return void (await this.freshProcess());
-    this.#deadAttempts.add(`${activity!.id} ${activity!.attempt}`);
+    this.#deadAttempts.set(`${activity!.id} ${activity!.attempt}`, method === 'GET' ? 'at-read' : 'at-write');
     this.#inProcess.forget();
   }
 
@@ -38,13 +46,18 @@ export class Workers {
     return activity !== undefined && this.#deadAttempts.has(`${activity.id} ${activity.attempt}`);
   }
 
-  readonly #silenceDead: ActivityInterceptorsFactory = (context) => {
+  readonly #intercept: ActivityInterceptorsFactory = (context) => {
     const { heartbeat } = context;
-    const { activityType: type, workflowExecution, activityId, attempt } = context.info;
-    const isDead = () => this.isDead({ activity: { type, id: `${workflowExecution!.runId}/${activityId}`, attempt } });
-    Object.assign(context, { heartbeat: (details: unknown) => isDead() || heartbeat(details) });
-    const reportNothing = () => (isDead() ? Promise.reject(new CompleteAsyncError()) : undefined);
-    return { inbound: { execute: (input, next) => next(input).finally(reportNothing) } };
+    const { workflowExecution, activityId, attempt } = context.info;
+    const death = () => this.#deadAttempts.get(`${workflowExecution!.runId}/${activityId} ${attempt}`);
+    Object.assign(context, { heartbeat: (details: unknown) => death() ?? heartbeat(details) });
+    const hasten = (error: Error) =>
+      Promise.reject(error instanceof ApplicationFailure ? Object.assign(error, RETRY_SOON) : error);
+    const silenceIfDead = () => {
+      if (death() === 'at-write') throw new CompleteAsyncError();
+      if (death() === 'at-read') throw ApplicationFailure.create({ message: 'The worker died.', ...RETRY_SOON });
+    };
+    return { inbound: { execute: (input, next) => next(input).catch(hasten).finally(silenceIfDead) } };
   };
 
   async #stop() {

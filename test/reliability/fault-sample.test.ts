@@ -1,5 +1,11 @@
+import { WORKFLOW_TYPES } from '../../contract/names.ts';
+import { SCENARIOS } from '../faults/scenarios.ts';
 import { laneOn, sweep } from '../faults/sweep.ts';
 import { expect, test } from '../harness/index.ts';
+
+test('the sweep has a scenario for every workflow', () => {
+  expect(new Set(Object.values(SCENARIOS).map(({ workflow }) => workflow))).toEqual(new Set(WORKFLOW_TYPES));
+});
 
 test.for([
   ['add-node', ['killed']],
@@ -12,6 +18,6 @@ test.for([
   // Writes come in every run, however often a wait has looked.
   const requests = workflow === 'add-node' ? /hetzner POST/ : / (POST|PUT|PATCH|DELETE) /;
   const selection = { requests, faults, sample: { size: faults.length, seed: 1 } };
-  const outcome = await sweep([laneOn(plane, workflow)], workflow, selection);
+  const outcome = await sweep([laneOn(plane, SCENARIOS[workflow].scenario)], workflow, selection);
   expect(outcome).toMatchObject({ cases: faults.length, unreached: [], failures: [] });
 });

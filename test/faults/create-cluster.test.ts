@@ -1,4 +1,0 @@
-import { clusterLifeLane } from './cluster-life.ts';
-import { sweepOf } from './full.ts';
-
-sweepOf('create-cluster', clusterLifeLane('create-cluster'));

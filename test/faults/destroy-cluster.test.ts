@@ -1,4 +1,0 @@
-import { clusterLifeLane } from './cluster-life.ts';
-import { sweepOf } from './full.ts';
-
-sweepOf('destroy-cluster', clusterLifeLane('destroy-cluster'));

@@ -1,3 +1,0 @@
-import { sweepOf } from './full.ts';
-
-sweepOf('reboot-host');

@@ -1,4 +1,0 @@
-import { controlPlaneLane } from './control-plane.ts';
-import { sweepOf } from './full.ts';
-
-sweepOf('upgrade-cluster', controlPlaneLane('upgrade-cluster'));
