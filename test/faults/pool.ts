@@ -11,6 +11,16 @@ const VOLUMES = [
   { name: 'data', size: 10, mount: '/data', reclaimPolicy: 'Retain' as const },
 ];
 
+/** What a result calls the objects of each collection. */
+const KINDS = {
+  servers: 'server',
+  volumes: 'volume',
+  nodes: 'node',
+  secrets: 'join-token',
+  persistentvolumeclaims: 'claim',
+  statefulsets: 'statefulset',
+};
+
 /** What a run that succeeds does. */
 export interface Change {
   bought: number;
@@ -73,6 +83,7 @@ export class Pool {
   async expectSound(outcome: Outcome, { bought, deleted, pods = {} }: Change) {
     const rig = this.#rig;
     const { end } = outcome;
+    if (outcome.result?.deleted) this.#expectAllReported(outcome.result.deleted);
     if (isFinished(outcome)) await this.#expectNoLeftovers();
     // A host that a terminated run had shut down is started by one converge, and ready for the next.
     const converged = { timeoutMs: 180_000, what: 'the cluster to converge' };
@@ -95,6 +106,15 @@ export class Pool {
     await this.#expectNoLeftovers();
     await rig.observer.checkOrphans();
     expect([...rig.observer.take(), ...rig.proxy.errors]).toEqual([]);
+  }
+
+  /** The result names as many of each kind as the APIs have deleted for the run, whatever became of the replies. */
+  #expectAllReported(deleted: { kind: string }[]) {
+    const accepted = this.#rig.proxy.writes({ method: 'DELETE', when: ({ reply }) => (reply?.status ?? 500) < 300 });
+    const kinds = [...new Set(accepted.map(({ path }) => path))].flatMap(
+      (path) => KINDS[path.split('/').at(-2)!] ?? [],
+    );
+    expect(deleted.map(({ kind }) => kind).toSorted()).toEqual(kinds.toSorted());
   }
 
   async #expectNoLeftovers() {

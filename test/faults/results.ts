@@ -4,6 +4,8 @@ import { appendFileSync, readFileSync } from 'node:fs';
 import { ROOT } from '../harness/paths.ts';
 import type { RunReport } from './sweep.ts';
 
+const COMMIT = execFileSync('git', ['describe', '--always', '--dirty'], { cwd: ROOT, encoding: 'utf8' }).trim();
+
 interface Line {
   scenario: string;
   commit: string;
@@ -12,7 +14,6 @@ interface Line {
 }
 
 export class Results {
-  readonly #commit = execFileSync('git', ['describe', '--always', '--dirty'], { cwd: ROOT, encoding: 'utf8' }).trim();
   readonly #lines: Line[];
 
   constructor(
@@ -25,7 +26,7 @@ export class Results {
   }
 
   add({ is, cases }: RunReport) {
-    const line = { scenario: this.scenario, commit: this.#commit, is, cases };
+    const line = { scenario: this.scenario, commit: COMMIT, is, cases };
     this.#lines.push(line);
     if (this.file) appendFileSync(this.file, `${JSON.stringify(line)}\n`);
   }

@@ -42,7 +42,7 @@ class StepFaults {
 
 export interface Outcome {
   end: 'succeeded' | 'terminated';
-  result?: { warnings?: string[] };
+  result?: { warnings?: string[]; deleted?: { kind: string }[] };
 }
 
 /**
