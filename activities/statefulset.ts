@@ -12,6 +12,7 @@ import { equalTo, selects } from '../domain/objects/selectors.ts';
 import { untilNoConflict } from '../http/conflict.ts';
 import { CLAIMS, PODS, VOLUMES, WORKLOADS } from '../kubernetes/kinds.ts';
 import { hooksProbe } from './hooks.ts';
+import { deleting, earlierDeletions } from './locks/deletions.ts';
 import { tryLock } from './locks/locks.ts';
 import { OwnedLock } from './locks/owned.ts';
 import { openCluster } from './observe/identity.ts';
@@ -123,16 +124,15 @@ export async function markClaims(context: Context, request: StatefulSetRequest &
   return null;
 }
 
-/** Tells whether there was one to delete. After a lost reply, its absence is taken as our doing. */
+/** Tells whether there was one to delete. */
 export async function deleteStatefulSet(
   context: Context,
   request: StatefulSetRequest & { uid: string },
 ): Promise<boolean> {
   const lock = await lockOf(context, request);
-  const deleted = await lock.write(({ kube }) =>
-    kube.delete(WORKLOADS.StatefulSet, { ...request.set, uid: request.uid }),
-  );
-  return deleted || context.failingSince !== undefined;
+  const set = { ...request.set, uid: request.uid };
+  if ((await lookUpSet(context, request))?.uid !== set.uid) return earlierDeletions(lock, 'statefulset').length > 0;
+  return lock.write(({ kube }) => kube.delete(WORKLOADS.StatefulSet, set), deleting({ kind: 'statefulset', ...set }));
 }
 
 /** Done when the StatefulSet, its pods and its discarded claims are all seen to be gone. */

@@ -8,6 +8,7 @@ import { secureToken, staticToken } from '../../domain/bootstrap/join-token.ts';
 import type { JoinToken } from '../../domain/plan/types.ts';
 import { CONFIG_MAPS, type DataObject, SECRETS } from '../../kubernetes/kinds.ts';
 import { offerServerToken, withdrawServerToken } from '../control-plane/server-token.ts';
+import { deleting, earlierDeletions } from '../locks/deletions.ts';
 import type { HostView, LockedHost, OwnedLock } from '../locks/owned.ts';
 import type { Context } from '../runtime/context.ts';
 
@@ -93,9 +94,11 @@ export async function extendJoinToken(context: Context, host: LockedHost): Promi
 
 export async function revokeJoinToken(context: Context, lock: OwnedLock, host: string): Promise<void> {
   const secret = await readToken(context, host);
-  if (secret?.data['auth-extra-groups'] === JOINING_SERVERS_GROUP) await withdrawServerToken(context, lock, secret);
-  if (secret && (await lock.write(({ kube }) => kube.delete(SECRETS, secret))))
-    context.notes.deleted.push({ kind: 'join-token', name: secret.name });
+  const note = ({ name }: { name: string }): number => context.notes.deleted.push({ kind: 'join-token', name });
+  if (!secret) return earlierDeletions(lock, 'join-token').forEach(note);
+  if (secret.data['auth-extra-groups'] === JOINING_SERVERS_GROUP) await withdrawServerToken(context, lock, secret);
+  const intent = deleting({ kind: 'join-token', name: secret.name, uid: secret.uid });
+  if (await lock.write(({ kube }) => kube.delete(SECRETS, secret), intent)) note(secret);
 }
 
 export async function listJoinTokens({ kube, run }: Context): Promise<JoinToken[]> {

@@ -5,6 +5,7 @@ import { goesWithHost } from '../../domain/disruption/data.ts';
 import { ownerLabels } from '../../domain/host/hosts.ts';
 import type { Volume } from '../../domain/objects/cloud.ts';
 import { hasReason } from '../../providers/errors.ts';
+import { deleting, earlierDeletions } from '../locks/deletions.ts';
 import type { LockedHost } from '../locks/owned.ts';
 import type { Context } from '../runtime/context.ts';
 
@@ -14,8 +15,16 @@ export function poolVolumesOf(context: Context, host: LockedHost): Promise<Volum
 }
 
 async function deleteVolume(context: Context, host: LockedHost, { id, name }: Volume): Promise<void> {
-  await host.writeProvider(({ volumes }) => volumes.delete(id));
+  await host.writeProvider(({ volumes }) => volumes.delete(id), deleting({ kind: 'volume', name, uid: `${id}` }));
   context.notes.deleted.push({ kind: 'volume', name, id });
+}
+
+/** As `poolVolumesOf`, and notes those that an earlier attempt has deleted. */
+async function volumesLeft(context: Context, host: LockedHost): Promise<Volume[]> {
+  const left = await poolVolumesOf(context, host);
+  for (const { name, uid } of earlierDeletions(host, 'volume'))
+    if (!left.some(({ id }) => `${id}` === uid)) context.notes.deleted.push({ kind: 'volume', name, id: Number(uid) });
+  return left;
 }
 
 /**
@@ -43,7 +52,7 @@ export async function prepareVolumes(
   host: LockedHost,
   location: string,
 ): Promise<(PoolVolume & Volume)[]> {
-  const existing = await poolVolumesOf(context, host);
+  const existing = await volumesLeft(context, host);
   const isFor = (volume: Volume, wanted: PoolVolume): boolean =>
     isVolumeFor(volume, wanted) && volume.location === location;
   for (const volume of existing.filter((each) => !host.pool.volumes.some((wanted) => isFor(each, wanted)))) {
@@ -82,7 +91,7 @@ export async function prepareVolumes(
 export async function disposeOfVolumes(context: Context, host: LockedHost): Promise<string[]> {
   const { stage, blank, serverId } = host.journal;
   const pending: string[] = [];
-  for (const volume of await poolVolumesOf(context, host)) {
+  for (const volume of await volumesLeft(context, host)) {
     const retain = (reason: string): number =>
       context.notes.retained.push({ kind: 'volume', name: volume.name, id: volume.id, reason });
     const isUnused = (blank || stage === 'preparing') && !(LABEL.inherited in volume.labels);

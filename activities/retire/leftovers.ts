@@ -5,6 +5,7 @@ import type { Node } from '../../domain/objects/kubernetes.ts';
 import { describeFinalizers } from '../../domain/plan/leftovers.ts';
 import { NODES } from '../../kubernetes/kinds.ts';
 import { changeCount } from '../count.ts';
+import { deleting, earlierDeletions } from '../locks/deletions.ts';
 import { LockedHost } from '../locks/owned.ts';
 import { lookUpNode } from '../observe/host.ts';
 import { readDetachedVolumes } from '../observe/leftovers.ts';
@@ -25,12 +26,14 @@ export function deleteLeftoversProbe(
   { data, count }: LeftoversRequest,
 ): Probe<null> {
   const polling = providerPolling(context);
-  let askedToGo: Node | undefined;
+  let askedToGo = earlierDeletions(host, 'node')[0]?.name;
 
   /** The Node counts as deleted only once it is seen gone. */
   async function deleteNode(node: Node | undefined, deadline: 'ahead' | 'passed'): Promise<Blocked | undefined> {
     if (node) {
-      if (node.deleteAt === undefined && (await host.write(({ kube }) => kube.delete(NODES, node)))) askedToGo = node;
+      const intent = deleting({ kind: 'node', name: node.name, uid: node.uid });
+      if (node.deleteAt === undefined && (await host.write(({ kube }) => kube.delete(NODES, node), intent)))
+        askedToGo = node.name;
       // Kubernetes would wait another minute before it let these start elsewhere.
       const pods = await context.kube.podsOn(node.name);
       await deletePods(
@@ -40,7 +43,7 @@ export function deleteLeftoversProbe(
     }
     const left = node && (await lookUpNode(context, host));
     if (!left) {
-      if (askedToGo) context.notes.deleted.push({ kind: 'node', name: askedToGo.name });
+      if (askedToGo) context.notes.deleted.push({ kind: 'node', name: askedToGo });
     } else if (deadline === 'ahead' && Date.now() < (left.deleteAt ?? Infinity) + FINALIZER_MS) {
       return blocked('ObservationFailed', `Node ${left.name} is being deleted.`, { manner: 'quiet' });
     } else {

@@ -9,6 +9,7 @@ import { type HostData, isLocalityOpen, judgeHostData, localityOf } from '../../
 import { leavingNodes } from '../../domain/disruption/relocation.ts';
 import type { Claim, Node, PersistentVolume } from '../../domain/objects/kubernetes.ts';
 import { CLAIMS, NODES, PODS, VOLUMES } from '../../kubernetes/kinds.ts';
+import { deleting, earlierDeletions } from '../locks/deletions.ts';
 import type { HostView, OwnedLock } from '../locks/owned.ts';
 import type { Context } from '../runtime/context.ts';
 import { placeOf } from './pods.ts';
@@ -80,10 +81,16 @@ async function lastingFinalizers({ kube, signal }: Context, claim: Claim): Promi
 }
 
 export async function deleteClaims(context: Context, lock: OwnedLock, claims: readonly Claim[]): Promise<void> {
+  for (const claim of earlierDeletions(lock, 'claim')) {
+    // A StatefulSet makes a new claim of the same name.
+    if ((await context.kube.get(CLAIMS, claim))?.uid !== claim.uid)
+      context.notes.deleted.push({ kind: 'claim', name: qualified(claim) });
+  }
   for (const claim of claims) {
+    const intent = deleting({ kind: 'claim', namespace: claim.namespace, name: claim.name, uid: claim.uid });
     // Delete only the version that was checked: somebody may have marked the claim Retain since.
     if (claim.deleteAt === undefined)
-      await lock.write(({ kube }) => kube.delete(CLAIMS, claim, { ifVersion: claim.resourceVersion }));
+      await lock.write(({ kube }) => kube.delete(CLAIMS, claim, { ifVersion: claim.resourceVersion }), intent);
     const finalizers = await lastingFinalizers(context, claim);
     if (finalizers.length === 0) context.notes.deleted.push({ kind: 'claim', name: qualified(claim) });
     else

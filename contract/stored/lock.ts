@@ -41,6 +41,15 @@ const operationSchema = z.discriminatedUnion('is', [
   extensible({ is: z.literal('upgrade'), ...operationFields, version: z.string(), taints: z.array(z.string()) }),
 ]);
 
+/** The `uid` of one of the provider's objects is its ID. */
+const deletionSchema = extensible({
+  kind: z.string(),
+  namespace: z.string().optional(),
+  name: z.string(),
+  uid: z.string(),
+});
+export type Deletion = z.output<typeof deletionSchema>;
+
 /**
  * How far a host has come. Each stage is written before the effect that it names.
  *
@@ -76,6 +85,8 @@ const journalSchema = extensible({
   operation: operationSchema.optional(),
   /** `leaving` is written before the removal of the host's etcd member. `left`: it was seen removed, with the server off. */
   etcd: z.enum(['leaving', 'left']).optional(),
+  /** What one activity has set out to delete, so that its retry can report it. */
+  deletions: extensible({ activity: z.string(), objects: z.array(deletionSchema) }).optional(),
 });
 
 /** The annotation `lock` of a Lease. */

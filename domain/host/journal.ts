@@ -1,6 +1,6 @@
 // The one place where a host's journal changes.
 import type { AfterRemoval } from '../../contract/activities/control-plane.ts';
-import type { Journal, Moved, Operation, Stage } from '../../contract/stored/lock.ts';
+import type { Deletion, Journal, Moved, Operation, Stage } from '../../contract/stored/lock.ts';
 import type { Candidate } from '../pool/placement.ts';
 
 export type JournalEvent =
@@ -29,6 +29,7 @@ export type JournalEvent =
   | { is: 'back-in-service' }
   | { is: 'deleting'; serverId: number }
   | { is: 'delete-refused'; stageBefore: Stage }
+  | { is: 'deleting-object'; activity: string; deletion: Deletion }
   | { is: 'server-absent' }
   | { is: 'leftovers-deleted' };
 
@@ -119,6 +120,11 @@ function changeFor({ stage, ...journal }: Journal, event: JournalEvent): Partial
       return stage === 'deleting' && !journal.etcd
         ? { stage: event.stageBefore === 'deleting' ? 'stopping' : event.stageBefore }
         : {};
+    case 'deleting-object': {
+      const { activity, deletion } = event;
+      const earlier = journal.deletions?.activity === activity ? journal.deletions.objects : [];
+      return { deletions: { activity, objects: [...earlier.filter(({ uid }) => uid !== deletion.uid), deletion] } };
+    }
     case 'server-absent':
       return { stage: 'deleting', blank: journal.blank === true || stage === 'preparing', operation: undefined };
     case 'leftovers-deleted':
