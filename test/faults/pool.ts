@@ -111,9 +111,10 @@ export class Pool {
   /** The result names as many of each kind as the APIs have deleted for the run, whatever became of the replies. */
   #expectAllReported(deleted: { kind: string }[]) {
     const accepted = this.#rig.proxy.writes({ method: 'DELETE', when: ({ reply }) => (reply?.status ?? 500) < 300 });
-    const kinds = [...new Set(accepted.map(({ path }) => path))].flatMap(
-      (path) => KINDS[path.split('/').at(-2)!] ?? [],
-    );
+    // The Node of a rebuilt host comes back.
+    const paths = new Set(accepted.map(({ path }) => path));
+    for (const host of names(this.#rig)) paths.delete(`/api/v1/nodes/${host}`);
+    const kinds = [...paths].flatMap((path) => KINDS[path.split('/').at(-2)!] ?? []);
     expect(deleted.map(({ kind }) => kind).toSorted()).toEqual(kinds.toSorted());
   }
 
