@@ -31,7 +31,7 @@ export interface Change {
 
 /** A run spends only seconds on releasing its locks, and says so if that was not enough. */
 export function isFinished({ end, result }: Outcome) {
-  return end === 'succeeded' && !result?.warnings?.some((each) => each.startsWith('The locks could not be released'));
+  return end === 'succeeded' && !result?.warnings?.some((each) => each.includes('locks could not be released'));
 }
 
 export class Pool {
@@ -47,7 +47,11 @@ export class Pool {
 
   constructor(rig: Rig, overrides: SpecOverrides = {}) {
     this.#rig = rig;
-    this.#overrides = { ...overrides, pool: { volumes: VOLUMES, ...overrides.pool }, timeouts };
+    this.#overrides = {
+      ...overrides,
+      pool: { volumes: VOLUMES, ...overrides.pool },
+      timeouts: { ...timeouts, ...overrides.timeouts },
+    };
     const { cloud } = rig;
     cloud.limits.requestsPerHour = Infinity;
     cloud.events.on('deleted', ({ name }) => this.gone.push(name));

@@ -53,7 +53,7 @@ export interface Outcome {
 export async function playRound(
   rig: Rig,
   workers: Workers,
-  { workflow, input }: { workflow: WorkflowType; input: object },
+  { workflow, input, isDone }: { workflow: WorkflowType; input: object; isDone?: (run: Run) => Promise<boolean> },
   choose: Choose,
 ) {
   const pointOf = pointNamer();
@@ -91,8 +91,14 @@ export async function playRound(
   }
   try {
     started(await rig.start(workflow, input as never));
+    if (isDone) {
+      const patience = { timeoutMs: 600_000, what: `${workflow} to do its work` };
+      await rig.until(async () => end === 'terminated' || isDone(await run), patience);
+      if (end !== 'terminated') await (await run).cancel();
+    }
     const result = await (await run).result().catch(async (error) => {
-      if (end !== 'terminated' || (await rig.failure(await run)).type !== 'TerminatedFailure') throw error;
+      const expected = end === 'terminated' ? 'TerminatedFailure' : isDone && 'CancelledFailure';
+      if ((await rig.failure(await run)).type !== expected) throw error;
     });
     return { end, result } as Outcome;
   } finally {

@@ -1,6 +1,7 @@
 // Every scenario of the sweep: its workflow, and either what is played on a shared control plane or a lane of its own.
 import type { WorkflowType } from '../../contract/names.ts';
 import type { Rig } from '../harness/index.ts';
+import { scaleDown, scaleUp } from './autoscale.ts';
 import { clusterLifeLane } from './cluster-life.ts';
 import { controlPlaneLane } from './control-plane.ts';
 import { addNode, inPlace, removal, restriction, rollout, trialHost } from './hosts.ts';
@@ -19,6 +20,8 @@ export const SCENARIOS = {
   'converge-cluster': { workflow: 'converge-cluster', scenario: rollout(1) },
   repair: { workflow: 'converge-cluster', scenario: repair },
   ahead: { workflow: 'converge-cluster', scenario: rollout(3, { volumes: [], rollout: { ahead: 1 } }) },
+  'scale-up': { workflow: 'autoscale-cluster', scenario: scaleUp },
+  'scale-down': { workflow: 'autoscale-cluster', scenario: scaleDown },
   'reboot-host': { workflow: 'reboot-host', scenario: inPlace('reboot_server') },
   'rebuild-host': { workflow: 'rebuild-host', scenario: inPlace('rebuild_server') },
   'pause-rollout': { workflow: 'pause-rollout', scenario: restriction('resume-rollout') },

@@ -1,7 +1,7 @@
 // Records every request of a workflow, then runs it until each has met each fault. See docs/contributing.md.
 import { createHash } from 'node:crypto';
 import type { WorkflowType } from '../../contract/names.ts';
-import { type Exchange, type Rig, withRig } from '../harness/index.ts';
+import { type Exchange, type Rig, type Run, withRig } from '../harness/index.ts';
 import type { Plane } from '../harness/suite.ts';
 import { distinctRequests, isWrite } from './points.ts';
 import { type Choose, FAULTS, type Outcome, playRound } from './round.ts';
@@ -30,6 +30,8 @@ export interface Selection {
 export interface Scenario {
   /** Gives the run's input. */
   arrange(): Promise<object>;
+  /** For a workflow that runs until it is cancelled. */
+  isDone?: (run: Run) => Promise<boolean>;
   expectSound(outcome: Outcome): Promise<void>;
 }
 
@@ -90,7 +92,7 @@ export async function sweep(
       const input = await scenario.arrange();
       await (group === 'sigkill' ? workers.freshProcess() : workers.freshInProcess());
       for (const lines of [rig.proxy.log, rig.workerLog]) lines.length = 0;
-      await scenario.expectSound(await playRound(rig, workers, { workflow, input }, choose));
+      await scenario.expectSound(await playRound(rig, workers, { workflow, input, isDone: scenario.isDone }, choose));
     }
     async function record() {
       const seen = new Map<string, Exchange>();
