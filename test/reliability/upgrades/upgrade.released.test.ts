@@ -1,10 +1,13 @@
 // An upgrade in mid-run. RELEASED_CLI names the released dist/cli/main.js, which .ci/build-release makes.
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { parseAllDocuments } from 'yaml';
 import { startProgram } from '../../../sandbox/programs/program.ts';
 import {
   CREATE,
   deployment,
+  emptyPool,
   expect,
   expectOnly,
   isInService,
@@ -13,6 +16,7 @@ import {
   type Rig,
   test,
 } from '../../harness/index.ts';
+import { readText } from './fixtures.ts';
 import { expectReleasedShapes, ofSandboxes } from './json-outputs.ts';
 
 async function switchToRelease(rig: Rig) {
@@ -27,9 +31,15 @@ async function switchToRelease(rig: Rig) {
   return worker;
 }
 
+/** An operator may upgrade the worker, and leave its rights as they were. */
+function keepReleasedRights(rig: Rig) {
+  return rig.kube.apply(parseAllDocuments(readText('0.1.0/rbac.yaml')).map((document) => document.toJS()));
+}
+
 test.skipIf(!process.env.RELEASED_CLI)(
   "a released worker starts a roll and a converge, and today's worker finishes them",
   async ({ rig }) => {
+    await keepReleasedRights(rig);
     const released = await switchToRelease(rig);
     const volumes = { size: 10, mount: '/cache', reclaimPolicy: 'Delete' as const };
     const spec = (serverTypes) =>
@@ -81,6 +91,49 @@ test.skipIf(!process.env.RELEASED_CLI)(
     expect(rig.proxy.requests(CREATE)).toHaveLength(before.length + 3);
   },
 );
+
+// No history has a query, a memo as the client reads it, or the answer to an update that was refused.
+test.skipIf(!process.env.RELEASED_CLI)("the released client steers and reads today's worker", async ({ rig }) => {
+  const { connect, RunFailed } = createRequire(process.env.RELEASED_CLI!)('../client/index.js');
+  await keepReleasedRights(rig);
+  await emptyPool(rig, { timeouts: { ready: '5s', resume: '5m' } });
+  await rig.addWorker();
+  const client = await connect({ startedBy: 'ada' });
+  onTestFinished(() => client.close());
+  const cluster = 'sandbox';
+
+  async function parked() {
+    rig.machines.next('not-ready');
+    const run = await client.start('add-node', { cluster, pool: 'workers' });
+    await rig.until(async () => (await run.status()).phase === 'awaiting-resume');
+    expect(await run.status()).toMatchObject({ cluster, pool: 'workers', parked: { type: 'NodeNotReady' } });
+    return run;
+  }
+
+  const aborted = await parked();
+  await expect(aborted.pause()).rejects.toMatchObject({ type: 'Refused' });
+  await aborted.abort();
+  const failure = await aborted.result().catch((error) => error);
+  expect(failure).toBeInstanceOf(RunFailed);
+  expect(failure).toMatchObject({ type: 'Aborted', status: { cluster } });
+  await expectOnly(rig, []);
+
+  const resumed = await parked();
+  rig.machines.repair();
+  await resumed.resume();
+  expect([(await resumed.result()).node]).toEqual(names(rig));
+
+  await rig.until(async () => (await client.history({ open: true })).length === 0);
+  expect(await client.history({ cluster })).toMatchObject([
+    { id: resumed.id, startedBy: 'ada', outcome: { is: 'completed' } },
+    { id: aborted.id, startedBy: 'ada', outcome: { is: 'failed', type: 'Aborted' } },
+  ]);
+
+  const { id } = await client.schedules.set({ cluster, when: { every: '1000h' } });
+  await client.schedules.trigger(id);
+  const lastRun = await rig.until(async () => (await client.schedules.get(id)).lastRun);
+  expect(await client.run(lastRun).result()).toMatchObject({ status: 'Ready', destructive: [] });
+});
 
 // These take minutes, so they run only where the upgrade test does.
 test.skipIf(!process.env.RELEASED_CLI)('--json of sandbox and demo', async () =>
