@@ -25,7 +25,7 @@ import {
   listOf,
   metadata,
   nodeSelector,
-  podOrigin,
+  podMetadata,
   podSpec,
   resources,
   schedulingOf,
@@ -42,7 +42,9 @@ export function kind<Shape extends z.ZodRawShape, Fields>(
 ): Kind<KubeObject & Fields> {
   const schema = z.object({ metadata, ...shape }).transform((parsed) => {
     const object = parsed as z.output<z.ZodObject<Shape>> & { metadata: KubeObject };
-    return { ...object.metadata, ...fields(object) };
+    const { uid, ...rest } = object.metadata;
+    // V8 gives each object that begins with a spread a hidden class of its own, which costs a pod a kilobyte.
+    return { uid, ...rest, ...fields(object) };
   });
   return { api, plural, schema };
 }
@@ -174,7 +176,10 @@ function schedulerVerdictOf({
   };
 }
 
-const pods = kind(CORE, 'pods', { spec: podSpec, status: podStatus }, ({ metadata, spec, status }) => ({
+const podShape = { metadata: podMetadata, spec: podSpec, status: podStatus };
+
+export const PODS: Kind<Pod> = kind(CORE, 'pods', podShape, ({ metadata, spec, status }) => ({
+  bypassedScheduler: metadata.bypassedScheduler,
   ...schedulingOf(spec),
   ...imagesOf(spec, status),
   terminationMessages: [...status.initContainerStatuses, ...status.containerStatuses].flatMap(
@@ -202,8 +207,6 @@ const pods = kind(CORE, 'pods', { spec: podSpec, status: podStatus }, ({ metadat
     [...status.initContainerStatuses, ...status.containerStatuses].find(({ state }) => state?.waiting)?.state?.waiting
       ?.reason,
 }));
-
-export const PODS: Kind<Pod> = { ...pods, schema: z.intersection(pods.schema, podOrigin) };
 
 const countOrPercentage = z.union([z.number(), z.string()]).optional();
 

@@ -30,29 +30,42 @@ export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
     .transform((items) => items ?? []);
 }
 
-export const metadata: z.ZodType<KubeObject> = z
-  .object({
-    namespace: z.string().optional(),
-    name: z.string(),
-    uid: z.string(),
-    resourceVersion: z.string(),
-    generation: z.number().default(0),
-    creationTimestamp: time,
-    deletionTimestamp: time.nullish(),
-    finalizers: listOf(z.string()),
-    labels: stringMap,
-    annotations: stringMap,
-    ownerReferences: listOf(
-      z.object({ kind: z.string(), name: z.string(), uid: z.string(), controller: z.boolean().default(false) }),
-    ),
-  })
-  .transform(({ namespace, creationTimestamp, deletionTimestamp, ownerReferences, ...rest }) => ({
-    ...rest,
+const metadataFields = z.object({
+  namespace: z.string().optional(),
+  name: z.string(),
+  uid: z.string(),
+  resourceVersion: z.string(),
+  generation: z.number().default(0),
+  creationTimestamp: time,
+  deletionTimestamp: time.nullish(),
+  finalizers: listOf(z.string()),
+  labels: stringMap,
+  annotations: stringMap,
+  ownerReferences: listOf(
+    z.object({ kind: z.string(), name: z.string(), uid: z.string(), controller: z.boolean().default(false) }),
+  ),
+});
+
+function objectOf(fields: z.output<typeof metadataFields>): KubeObject {
+  const { namespace, name, uid, resourceVersion, generation, finalizers, labels, annotations } = fields;
+  const { creationTimestamp: created, deletionTimestamp, ownerReferences: owners } = fields;
+  const deleteAt = deletionTimestamp ?? undefined;
+  return {
     namespace,
-    created: creationTimestamp,
-    deleteAt: deletionTimestamp ?? undefined,
-    owners: ownerReferences,
-  }));
+    name,
+    uid,
+    resourceVersion,
+    generation,
+    finalizers,
+    labels,
+    annotations,
+    created,
+    deleteAt,
+    owners,
+  };
+}
+
+export const metadata: z.ZodType<KubeObject> = metadataFields.transform(objectOf);
 
 export const conditions = listOf(
   z.object({
@@ -221,18 +234,17 @@ export function writableHostPathsOf({ containers, initContainers, volumes }: z.o
  * The scheduler binds through a subresource that records no field manager. So `nodeName` has a manager only if
  * whoever created the pod had set it.
  */
-export const podOrigin = z
-  .object({
-    metadata: z.object({
-      managedFields: listOf(
-        z.object({
-          fieldsV1: z.object({ 'f:spec': z.object({ 'f:nodeName': z.object({}).optional() }).optional() }).optional(),
-        }),
-      ),
-    }),
+export const podMetadata = metadataFields
+  .extend({
+    managedFields: listOf(
+      z.object({
+        fieldsV1: z.object({ 'f:spec': z.object({ 'f:nodeName': z.object({}).optional() }).optional() }).optional(),
+      }),
+    ),
   })
-  .transform(({ metadata }) => ({
-    bypassedScheduler: metadata.managedFields.some(({ fieldsV1 }) => fieldsV1?.['f:spec']?.['f:nodeName']),
+  .transform((fields) => ({
+    bypassedScheduler: fields.managedFields.some(({ fieldsV1 }) => fieldsV1?.['f:spec']?.['f:nodeName']),
+    ...objectOf(fields),
   }));
 
 export function schedulingOf(spec: z.output<typeof podSpec>): Scheduling & { claims: string[]; hostPorts: HostPort[] } {
