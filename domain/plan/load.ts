@@ -49,6 +49,8 @@ export function removalOf(input: {
     { node, pool, member, others, pods: cluster.pods, operation },
     'keep',
   );
+  const loss = lossOf(node.name, data);
+  if (loss) return { refusal: loss, warnings: [] };
   const pods = cluster.pods.filter((pod) => pod.node === node.name);
   const { movable } = drainScope(node, pods, pool.drain);
   const needPlace = movable.filter((pod) => !waitsForHost(pod, data.kept));
@@ -58,7 +60,7 @@ export function removalOf(input: {
   );
   const refusals = [...movable.flatMap((pod) => refusalFor(pod, pool.drain) ?? []), ...fit.refusals];
   return {
-    refusal: lossOf(node.name, data) ?? cannotBeDrained(node.name, refusals),
+    refusal: cannotBeDrained(node.name, refusals),
     warnings: [...data.warnings, ...hostPathWarnings(node.name, pods, pool, operation), ...fit.warnings],
   };
 }

@@ -58,6 +58,7 @@ export function plan(input: PlanInput): Plan {
         .filter((step) => step.action === 'remove' && step.urgency === 'voluntary' && isDue(step))
         .flatMap((step) => inventory.countedHosts.filter(({ name }) => name === step.host)),
     ),
+    input,
   );
   // Hosts that are yet to be added may make room for the pods. The plan after that batch checks again.
   const isGrowing = pools.some(({ capacity }) => capacity.some((step) => step.action === 'add' && isDue(step)));

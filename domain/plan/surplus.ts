@@ -6,16 +6,25 @@ import { type PoolInventory, type PresentHost, serves } from './inventory.ts';
 import type { Removal } from './load.ts';
 import type { PlanInput } from './types.ts';
 
+/**
+ * Each check runs the scheduling model on the whole cluster, and keeps the activity from its heartbeats meanwhile. So a
+ * plan checks every host up to about 140 of them, and 20 of 1,000. The preflight checks the rest, when their turn comes.
+ */
+function mostJudged({ observation }: PlanInput): number {
+  return Math.ceil(20_000 / observation.hosts.length);
+}
+
 function removalAfter({ load }: PresentHost, ahead: readonly PresentHost[]): Removal {
   return load.removal?.(ahead.flatMap(({ node }) => node?.name ?? [])) ?? { refusal: undefined, warnings: [] };
 }
 
 /** By host: what follows if these go in this order. One that is refused stays, and so takes no room from the rest. */
-export function judgeRemovals(going: readonly PresentHost[]): Map<string, Removal> {
-  const gone: PresentHost[] = [];
+export function judgeRemovals(going: readonly PresentHost[], input: PlanInput): Map<string, Removal> {
+  const [gone, most]: [PresentHost[], number] = [[], mostJudged(input)];
+  const unchecked = `The plan has checked the pods and data of ${most} of the ${going.length} hosts that are to go. Each of the rest is checked in its turn.`;
   return new Map(
-    going.map((host) => {
-      const removal = removalAfter(host, gone);
+    going.slice(0, most + 1).map((host, index) => {
+      const removal = index < most ? removalAfter(host, gone) : { refusal: undefined, warnings: [unchecked] };
       if (!removal.refusal) gone.push(host);
       return [host.name, removal];
     }),
@@ -23,7 +32,9 @@ export function judgeRemovals(going: readonly PresentHost[]): Map<string, Remova
 }
 
 /** The hosts to scale down by, chosen one at a time so that locations stay balanced. */
-export function surplus(inventory: PoolInventory, { run, now }: PlanInput): PresentHost[] {
+export function surplus(inventory: PoolInventory, input: PlanInput): PresentHost[] {
+  const { run, now } = input;
+  let checksLeft = mostJudged(input);
   const staying = new Set(inventory.countedHosts);
   const chosen: PresentHost[] = [];
   const judged = new Map<PresentHost, Removal>();
@@ -57,7 +68,12 @@ export function surplus(inventory: PoolInventory, { run, now }: PlanInput): Pres
     // Running the scheduling model is slow, so only the best-ranked host is checked. If that lowers its rank, choose
     // again.
     const before = rank(first);
-    if (inventory.desired > 0 && !isHardToRemove(first)) judged.set(first, removalAfter(first, chosen));
+    if (inventory.desired > 0 && checksLeft > 0 && !isHardToRemove(first)) {
+      const removal = removalAfter(first, chosen);
+      judged.set(first, removal);
+      // Data at risk shows without the model.
+      if (removal.refusal?.type !== 'DataAtRisk') checksLeft--;
+    }
     if (precedes(before, rank(first))) continue;
     staying.delete(first);
     chosen.push(first);

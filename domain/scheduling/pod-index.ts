@@ -69,6 +69,9 @@ export function residentsMatching(
 /** At least the pods that have an anti-affinity with this one. */
 export function residentsRepelling({ nodes, index }: Snapshot, pod: Pod): Resident[] {
   return (
-    index?.mayRepel(pod) ?? nodes.flatMap((node) => node.podsWithAntiAffinity.map((each) => [each, node] as const))
+    index?.mayRepel(pod) ??
+    nodes
+      .filter((node) => node.podsWithAntiAffinity.length > 0)
+      .flatMap((node) => node.podsWithAntiAffinity.map((each) => [each, node] as const))
   );
 }

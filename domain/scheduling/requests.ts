@@ -20,7 +20,7 @@ export function isSidecar(initContainer: Container): boolean {
 function combined(all: readonly Resources[], combine: (a: number, b: number) => number): Resources {
   const result: Resources = {};
   for (const resources of all) {
-    for (const [name, amount] of Object.entries(resources)) result[name] = combine(result[name] ?? 0, amount);
+    for (const name in resources) result[name] = combine(result[name] ?? 0, resources[name] ?? 0);
   }
   return result;
 }

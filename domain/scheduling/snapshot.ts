@@ -51,11 +51,13 @@ export interface ClusterState {
 }
 
 export function withPods(
-  node: Omit<NodeInfo, 'pods' | 'requested' | 'podsWithAntiAffinity'>,
+  { name, labels, taints, allocatable, volumeLimits }: Omit<NodeInfo, 'pods' | 'requested' | 'podsWithAntiAffinity'>,
   pods: readonly Pod[],
 ): NodeInfo {
   const podsWithAntiAffinity = pods.filter((pod) => pod.podAntiAffinity.length > 0);
-  return { ...node, pods, podsWithAntiAffinity, requested: sumOf(pods.map((pod) => pod.requests)) };
+  const requested = sumOf(pods.map((pod) => pod.requests));
+  // No spread, as it would give each node a hidden class of its own, and slow every filter down.
+  return { name, labels, taints, allocatable, volumeLimits, pods, podsWithAntiAffinity, requested };
 }
 
 export function lessPoolVolumes(limits: Record<string, number>, poolVolumes: number): Record<string, number> {

@@ -150,3 +150,26 @@ test('a shrinking pool loses the host whose pods can move, and blocks the remova
     ['remove:b', undefined],
   ]);
 });
+
+test('a plan for 1,000 hosts runs the model for few of those that go and says so, but passes over all with data', () => {
+  const spec = specWith({ w: { count: 900 } });
+  const hosts = Array.from({ length: 1000 }, (_, index) => host(spec, `h${index}`));
+  const withData = hosts.slice(0, 50).map(({ name }) => name);
+  const modelled = new Set();
+  const loadOf = (name) => ({
+    pods: withData.includes(name) ? 0 : 1,
+    blockers: [],
+    removal() {
+      if (withData.includes(name)) return { refusal: { type: 'DataAtRisk', message: '' }, warnings: [] };
+      modelled.add(name);
+      return { refusal: undefined, warnings: [] };
+    },
+  });
+  const loads = new Map(hosts.map(({ name }) => [name, loadOf(name)]));
+  const { steps, warnings } = plan(planInput(spec, hosts, { observation: { loads } }));
+
+  expect(steps.filter(({ action, held }) => action === 'remove' && !held)).toHaveLength(100);
+  expect(steps.filter((step) => withData.includes(step.host))).toEqual([]);
+  expect(modelled.size).toBe(20);
+  expect(warnings).toEqual([expect.stringContaining('20 of the 100 hosts')]);
+});
