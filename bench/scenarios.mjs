@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import { isReady, JOIN_ADDRESS } from '../dist/sandbox/index.js';
+import { decision, firstCreate, idleHour, wave } from './autoscale.mjs';
 import { commandLine } from './command-line.mjs';
 import { controlPlane } from './control-plane.mjs';
 import { create } from './create.mjs';
@@ -170,4 +171,8 @@ export const scenarios = {
   'control-plane': controlPlane,
   create,
   cli: commandLine,
+  'autoscale-create': firstCreate,
+  'autoscale-wave': wave,
+  'autoscale-decision': decision,
+  'autoscale-idle': idleHour,
 };
