@@ -9,7 +9,7 @@ import { voteFault } from '../../domain/control-plane/members.ts';
 import { pendingPlans, upgradePods } from '../../domain/disruption/system-upgrade.ts';
 import { withoutCordon } from '../../domain/host/boot.ts';
 import { wrongVersion } from '../../domain/host/drift.ts';
-import { assertOurHost, isAlive, isEstablished, isJoining, isNodeOf } from '../../domain/host/hosts.ts';
+import { assertOurHost, cordonOf, isAlive, isEstablished, isJoining, isNodeOf } from '../../domain/host/hosts.ts';
 import {
   extendReadyPeriod,
   type Hints,
@@ -125,7 +125,11 @@ export async function awaitReady(context: Context, args: { host: string }, check
     const node = await untilNoConflict(async () => {
       const found = await lookUpNode(context, host);
       const settled = found?.ready.status ? await applyNodeSettings(host, found, 'joining') : found;
-      return settled && operation && operation.is !== 'rebuild' ? withoutCordon(settled, operation.taints) : settled;
+      if (!settled || !operation) return settled;
+      if (operation.is !== 'rebuild') return withoutCordon(settled, operation.taints);
+      // A run that set out to remove the host, or to rebuild it again, may have cordoned the new Node and stopped. That
+      // cordon is lifted only after this gate.
+      return cordonOf(settled) ? withoutCordon(settled, []) : settled;
     });
     // A server that has registered has the server token, and its first pods could read the way to that in its user data.
     if (node && mayFetchServerToken) await revokeJoinToken(context, host, host.name);

@@ -114,3 +114,23 @@ test('a postJoin hook that has failed runs again when the next run finishes the 
   expect(actionCounts(rig, 'rebuild_server')).toEqual([1]);
   await expectOnly(rig, [host.name]);
 });
+
+test('a rebuild is finished although a removal that was terminated has cordoned the new Node', async ({ rig }) => {
+  const [host] = await fleet(rig, { pool: { count: 2 } });
+  rig.machines.next('not-ready');
+  const rebuild = await rig.start('rebuild-host', { node: host.name });
+  await rig.phase(rebuild, ({ blocker }) => blocker?.includes('NotReady'));
+  await rebuild.terminate();
+
+  const isCordon = ({ body }) => body.spec?.unschedulable;
+  const after = async () => (await removal).terminate();
+  const cordon = rig.proxy.inject({ method: 'PATCH', when: isCordon, nth: 1, effect: { after } });
+  const removal = rig.start('delete-host', { node: host.name });
+  expect((await rig.failure(await removal)).type).toBe('TerminatedFailure');
+  expect(cordon.hits).toMatchObject([{ path: `/api/v1/nodes/${host.name}` }]);
+  rig.machines.repair();
+
+  expect((await rig.converge()).plan).toContainEqual(expect.objectContaining({ action: 'rebuild', state: 'done' }));
+  expect(await isInService(rig, host.name)).toBe(true);
+  expect(actionCounts(rig, 'rebuild_server')).toEqual([1, 0]);
+});
