@@ -47,7 +47,7 @@ export class Observer implements Inspector {
 
   /** IDs of servers that may go without a replacement. */
   #unreplaced = new Set<number>();
-  /** By server ID: until when the worker may take its replacement for Ready, although that has failed. */
+  /** By server ID: until when the worker may not have noticed that it, or its replacement, has failed or recovered. */
   #unnoticedUntil = new Map<number, number>();
   #expectsScaleDowns = false;
   #outages = 0;
@@ -74,10 +74,10 @@ export class Observer implements Inspector {
     this.#expectsScaleDowns = true;
   }
 
-  /** For a host that a test is about to break, at a moment that it has not chosen. */
-  noteFault({ labels }: Server) {
-    if (labels[STATE_LABEL] === 'member')
-      this.#unnoticedUntil.set(Number(labels[REPLACES_LABEL]), Date.now() + UNNOTICED_MS);
+  /** For a host that a test breaks or mends at a moment that it has not chosen. The worker may just have looked. */
+  noteChange({ id, labels }: Server) {
+    const replaced = labels[STATE_LABEL] === 'member' ? [Number(labels[REPLACES_LABEL])] : [];
+    for (const each of [id, ...replaced]) this.#unnoticedUntil.set(each, Date.now() + UNNOTICED_MS);
   }
 
   /** Has each write judged by one more rule. */

@@ -28,6 +28,7 @@ export class Nemesis {
   #worker!: Awaited<ReturnType<SoakRig['spawnWorker']>>;
   /** Workers and Temporal are restarted one at a time. */
   #restarts: Promise<unknown> = Promise.resolve();
+  readonly #mends = new Set<() => void>();
 
   constructor(private readonly parts: Parts) {}
 
@@ -73,6 +74,7 @@ export class Nemesis {
     const { rig } = this.parts;
     rig.proxy.liftAll();
     await this.#restarts;
+    for (const mend of this.#mends) mend();
     rig.machines.repair();
   }
 
@@ -80,12 +82,18 @@ export class Nemesis {
     const { rig, onStrike } = this.parts;
     const server = serverAt(cluster.world, fault.host);
     if (!server || !(await this.#mayFail(server, cluster)) || !rig.cloud.servers.has(server.id)) return;
-    cluster.observer.noteFault(server);
+    cluster.observer.noteChange(server);
     onStrike(fault, server.name);
     if (fault.do === 'delete-server') return rig.cloud.removeServer(server.id);
     if (fault.do !== 'break-machine') return rig.cloud.setPower(server.id, 'off');
     rig.machines.set(server.name, fault.behaviour);
-    if (fault.forMs) void sleep(fault.forMs).then(() => rig.machines.repair(server.name));
+    const mend = () => {
+      if (!this.#mends.delete(mend)) return;
+      cluster.observer.noteChange(server);
+      rig.machines.repair(server.name);
+    };
+    this.#mends.add(mend);
+    if (fault.forMs) setTimeout(mend, fault.forMs).unref();
   }
 
   /** No tool can keep a quorum if a second member fails while one is out of service. */
