@@ -1,5 +1,5 @@
 import { configDefaults, defineConfig, type TestProjectInlineConfiguration } from 'vitest/config';
-import { parseCLI } from 'vitest/node';
+import { BaseSequencer, parseCLI, type TestSpecification } from 'vitest/node';
 
 const exclude = [...configDefaults.exclude, ...(process.env.RECORD_FIXTURES ? [] : ['**/*.record.test.ts'])];
 // Files share a process, as loading the Temporal and Kubernetes clients anew takes each of them seconds.
@@ -10,11 +10,12 @@ const common = {
   execArgv: ['--max-semi-space-size=64'],
 };
 
-/** These use the built package from outside, or kill and restart processes. */
+/** These use the built package from outside, kill and restart processes, or run beside other software. */
 const e2e = [
   'test/cli/**/*.test.ts',
   'test/reliability/{restarts,worker-processes,fault-sample}.test.ts',
   'test/reliability/upgrades/{json,newer-data,surface,upgrade.released}.test.ts',
+  'test/workflows/{add-node-neighbours,roll-controllers,roll-longhorn,roll-maintenance}.test.ts',
 ];
 const integration = [
   'test/{rules,workflows,client,reliability,harness}/**/*.test.ts',
@@ -68,8 +69,19 @@ const onGuests: TestProjectInlineConfiguration = {
   },
 };
 
+/** Without earlier results, vitest takes a project's files by size. One of these, begun late, would run on alone. */
+const LONG = /\/(advice|upgrade\.released|fault-sample|restarts|guide|short)\.test\.ts$/;
+
+class LongFilesFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const rank = ({ moduleId }: TestSpecification) => Number(!LONG.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => a.project.name.localeCompare(b.project.name) || rank(a) - rank(b));
+  }
+}
+
 export default defineConfig({
   test: {
+    sequence: { sequencer: LongFilesFirst },
     // Integration tests often wait on timers, so even two cores carry six files, each on its own control plane.
     maxWorkers: 6,
     projects: [
