@@ -86,7 +86,7 @@ export function lostVolumes(world: World, { moments }: History): Violation[] {
   ];
 }
 
-/** The autoscaler owes the pod of `jobs` a host, unless the limit forbids it, and that host has room for the others. */
+/** The autoscaler owes the pod of `jobs` a host, unless the limit forbids it. */
 export async function podsWithoutHosts(world: World): Promise<Violation[]> {
   const [pods, record] = await Promise.all([
     world.kube.list('Pod', { labelSelector: 'app in (app,jobs)' }),

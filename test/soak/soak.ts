@@ -7,7 +7,7 @@ import { type Exchange, type Rig, throwVerdict, withRig } from '../harness/index
 import { Observer, type Violation } from '../harness/observer.ts';
 import { EAGER_ACTIVITIES, GO_SETTINGS, type Plane } from '../harness/suite.ts';
 import { until } from '../harness/until.ts';
-import { World } from '../harness/world.ts';
+import { desiredCount, World } from '../harness/world.ts';
 import { startWriter } from '../harness/writer.ts';
 import { falseClaims } from './claims.ts';
 import { type Cluster, CONFIRMED, deployWorkloads, type SoakRig, uploadImage } from './cluster.ts';
@@ -142,13 +142,7 @@ class Soak {
       await operator.awaitRuns();
       check();
       await this.#liftRestrictions();
-      // A new autoscaler has none of the old one's back-offs.
-      await operator.endAutoscaler();
-      await operator.play({ do: 'scale-workload', name: 'jobs', replicas: 1 }, world);
-      await operator.startAutoscaler();
-      const unsettled = await this.#converge(world, check);
-      await operator.endAutoscaler();
-      const left = unsettled.length > 0 ? unsettled : await this.#converge(world, check);
+      const left = await this.#settle(world, check);
 
       await observer.checkOrphans();
       const exists = ({ kind, id }) => ({ server: rig.cloud.servers, volume: rig.cloud.volumes })[kind]?.has(id);
@@ -179,12 +173,34 @@ class Soak {
       if (holdAt(now, metadata.name)) await this.#operator.run('release-host', { node: metadata.name });
   }
 
+  /** Stops at the first converge that leaves something wrong, and gives that. */
+  async #settle(world: World, check: () => void) {
+    const operator = this.#operator;
+    const jobs = (replicas: number) => operator.play({ do: 'scale-workload', name: 'jobs', replicas }, world);
+    const stages = [
+      // A host is rightly not drained for a reboot or an upgrade while its pods fit nowhere else.
+      () => operator.endAutoscaler().then(() => jobs(0)),
+      // A new autoscaler has none of the old one's back-offs.
+      () => jobs(1).then(() => operator.startAutoscaler()),
+      // The last checks need a cluster that holds still.
+      () => operator.endAutoscaler(),
+    ];
+    for (const stage of stages) {
+      await stage();
+      const left = await this.#converge(world, check);
+      if (left.length > 0) return left;
+    }
+    return [];
+  }
+
   /** Gives what is still wrong after `CONVERGE_MS`. A kept server goes only after a time, and a later converge. */
   async #converge(world: World, check: () => void): Promise<Violation[]> {
     for (const deadline = Date.now() + CONVERGE_MS; ; await sleep(2000)) {
-      // Only this lifts the halt of an upgrade that has failed.
-      const upgrade = world.etcd && { upgrade: { version: (await until(() => world.record())).spec!.k3s.version } };
-      const { outcome, message } = await this.#operator.run('converge-cluster', { approve: true, ...upgrade });
+      const record = await until(() => world.record());
+      // Only an upgrade lifts the halt of one that has failed.
+      const upgrade = world.etcd && { upgrade: { version: record.spec!.k3s.version } };
+      const change = desiredCount(record, 'web')! < 2 ? { scale: { pool: 'web', count: 2 } } : upgrade;
+      const { outcome, message } = await this.#operator.run('converge-cluster', { approve: true, ...change });
       check();
       const left: Violation[] = await until(() => leaks(world));
       if (outcome !== 'ok' || message !== 'Ready') left.unshift({ of: 'progress', message: `${outcome} ${message}` });
