@@ -1,5 +1,5 @@
 // autoscale-cluster: waits until pods need a host or a host is unneeded, takes a converge's steps for that, and waits again.
-import { continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope, CancelledFailure, continueAsNew, workflowInfo } from '@temporalio/workflow';
 import type { Input } from '../contract/inputs.ts';
 import type { DryRunResult } from '../contract/results.ts';
 import { CONTINUED_AS_NEW } from '../contract/text/outcome.ts';
@@ -27,14 +27,21 @@ export function autoscaleCluster(
 
     const autoscaler = new Autoscaler(run, carried ?? newAutoscalerState());
     try {
-      while (!(autoscaler.isIdle && workflowInfo().historyLength > MOST_EVENTS))
+      while (!(autoscaler.isIdle && hasLongHistory()))
         await autoscaler.next(workflowInfo().continueAsNewSuggested ? 'finish-only' : 'go-on');
     } finally {
       await autoscaler.settle();
     }
+    // The next run would not know of a cancellation that has only just come.
+    if (CancellationScope.current().consideredCancelled) throw new CancelledFailure('The run was cancelled.');
     progress.update({ outcome: CONTINUED_AS_NEW });
     return continueAsNew({ cluster }, autoscaler.state);
   });
+}
+
+function hasLongHistory(): boolean {
+  const { historyLength, continueAsNewSuggested } = workflowInfo();
+  return continueAsNewSuggested || historyLength > MOST_EVENTS;
 }
 
 /** An API that is down is no reason not to start: the run waits for it. */

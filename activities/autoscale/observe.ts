@@ -53,7 +53,7 @@ async function workingRuns(
 ): Promise<Map<string, string>> {
   const { spec, observation } = facts;
   const busy = new Map(observation.busy);
-  for (const pool of autoscaledPools(spec)) {
+  for (const pool of Object.keys(spec.pools)) {
     if (leasesBlocking(pool, facts).length > 0) continue;
     const ahead = await blockingRun(context, await context.store.readLock('pool', pool));
     const isAtWork = ahead?.is !== 'running' || observation.locks.some((lock) => lock.pool === pool && lock.lockedBy);

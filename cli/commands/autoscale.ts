@@ -44,17 +44,18 @@ export function stop(options: Options): Promise<number> {
     const runs = await client.autoscalers(cluster);
     // Without a worker the run would stop at some unknown time.
     if (runs.length > 0) await client.requireWorker();
+    let next = '';
     for (const run of runs) {
       await run.cancel();
       await run.result().catch((error: unknown) => {
         if (!(error instanceof RunFailed)) throw error;
       });
-      warn((await run.status()).warnings);
+      const { warnings, outcome } = await run.status();
+      warn(warnings);
+      next = outcome?.next ?? '';
     }
     show(options, { stopped: runs.map(({ id }) => id) }, () =>
-      runs.length > 0
-        ? `The autoscaler of ${cluster} has stopped, and the pools keep their counts. \`fleetwright autoscale start\`, or the next apply, starts it again.`
-        : `No autoscaler runs for ${cluster}.`,
+      runs.length > 0 ? `The autoscaler of ${cluster} has stopped. ${next}` : `No autoscaler runs for ${cluster}.`,
     );
     return EXIT.success;
   });

@@ -125,13 +125,23 @@ export function failedOutcome(end: RunEnd, problem: Problem, report?: ConvergeRe
   return { summary: summaryOf(verdict, end), reason, next: afterAbort(end) };
 }
 
+function afterAutoscaler(status: Status): string {
+  const adding =
+    status.autoscaler?.actions.filter(({ action, state }) => action === 'add' && state === 'running') ?? [];
+  const kept = remainingServers(status).flatMap(({ name }) => (adding.some(({ host }) => host === name) ? [name] : []));
+  const unfinished =
+    kept.length > 0
+      ? ` It was still adding ${capped(kept)}: what it does not adopt then, a converge removes after timeouts.keep.`
+      : '';
+  return `The pools keep their counts. \`fleetwright autoscale start\`, or the next apply, starts it again.${unfinished}`;
+}
+
 function afterCancellation(end: RunEnd): string {
   const { request, status, admitted, old } = end;
   const again = 'Nothing follows from it. Start the run again if it is still wanted.';
   if (!request || status.dryRun) return again;
   if (['converge-cluster', 'converge-host', 'upgrade-cluster'].includes(request.type)) return AFTER_CANCELLED_CONVERGE;
-  if (request.type === 'autoscale-cluster')
-    return 'The pools keep their counts. `fleetwright autoscale start`, or the next apply, starts it again.';
+  if (request.type === 'autoscale-cluster') return afterAutoscaler(status);
   if (request.type === 'create-cluster' || request.type === 'destroy-cluster')
     return 'What is there stays, and is billed. Start the run again, and it carries on.';
   const operation = operationOf(end);

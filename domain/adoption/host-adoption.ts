@@ -2,7 +2,7 @@
 import { own } from '../../contract/collections.ts';
 import { Failure } from '../../contract/failures.ts';
 import { isControlPlanePool } from '../../contract/spec/control-plane.ts';
-import type { Pool } from '../../contract/spec/pool.ts';
+import { type Pool, withinBounds } from '../../contract/spec/pool.ts';
 import type { Spec } from '../../contract/spec/spec.ts';
 import { ANNOTATION } from '../../contract/stored/annotations.ts';
 import { digest } from '../../contract/stored/digest.ts';
@@ -145,10 +145,11 @@ export function planPoolAdoption(request: PoolRequest): { hostAdoptions: HostAdo
     .filter((host) => !hosts.includes(host) && !members.includes(host.server))
     .map(({ node }) => node.name);
   const size = sizeOf(members, request.journals) + unlabelled.length + left.length;
+  const count = pool.autoscale ? withinBounds(Math.max(size, pool.count), pool.autoscale) : pool.count;
   const warnings = [
     left.length > 0 && `fleetwright can add or replace no control-plane host until it has adopted ${capped(left)} too.`,
-    size !== pool.count &&
-      `Pool ${name} will have ${counted(size, 'host')}, and its count is ${pool.count}: applying the file would ${size > pool.count ? 'remove' : 'add'} ${Math.abs(size - pool.count)}.`,
+    size !== count &&
+      `Pool ${name} will have ${counted(size, 'host')}, and its count is ${count}: applying the file would ${size > count ? 'remove' : 'add'} ${Math.abs(size - count)}.`,
     differsFromStored(request) &&
       `Pool ${name} differs from the stored spec, by which a scheduled converge could replace these hosts. Apply the file next.`,
   ];

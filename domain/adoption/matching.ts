@@ -47,7 +47,8 @@ export function matchPools(
   const fits = (pool: string, ...sizes: number[]): boolean => {
     const taken = [...matched].filter(([, to]) => to === pool).map(([group]) => groups.get(group)?.length ?? 0);
     const all = [...taken, ...sizes];
-    return all.length === 1 || all.reduce((sum, size) => sum + size) <= (own(spec.pools, pool)?.count ?? 0);
+    const { count = 0, autoscale } = own(spec.pools, pool) ?? {};
+    return all.length === 1 || all.reduce((sum, size) => sum + size) <= (autoscale?.max ?? count);
   };
   const undecided = new Set<string>();
   const isOpen = ({ group, pool, size }: Pairing): boolean =>

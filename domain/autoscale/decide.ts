@@ -44,7 +44,7 @@ function blockersFor(inventories: readonly PoolInventory[], { steps }: Plan, inp
 
 export function decideScaling(input: ScalingInput): Decision {
   const { run, clocks, now } = input;
-  const inventories = inventoriesOf(input).map(withLearntSizes);
+  const inventories = inventoriesOf(input).map((inventory) => withLearntSizes(inventory, now));
   const autoscaled = inventories.flatMap((each): AutoscaledPool[] =>
     each.pool.autoscale ? [{ ...each, autoscale: each.pool.autoscale }] : [],
   );

@@ -21,11 +21,14 @@ export function hasSettled({ node }: Pick<PresentHost, 'node'>, now: number): bo
 }
 
 /** By type: what every host of it has, going by those that are as the spec would make them. */
-function learntIn({ presentHosts, state, template }: PoolInventory): AutoscalingState['learnt'] {
+function learntIn({ presentHosts, state, template }: PoolInventory, now: number): AutoscalingState['learnt'] {
   const digest = template.digests.bootstrap;
   const before = state.autoscaling?.learnt?.template === digest ? state.autoscaling.learnt.allocatable : {};
-  const typical = presentHosts.flatMap(({ node, server, healthy, drift }) =>
-    node && healthy && drift.length === 0 ? [{ type: server.type, has: node.allocatable }] : [],
+  // A new host may still lack an extended resource, so it counts only while nothing else is known of its type.
+  const typical = presentHosts.flatMap(({ node, server: { type }, healthy, drift }) =>
+    node && healthy && drift.length === 0 && (hasSettled({ node }, now) || !own(before, type))
+      ? [{ type, has: node.allocatable }]
+      : [],
   );
   const seen = [...grouped(typical, ({ type }) => type)].map(([type, hosts]) => {
     const least = Object.keys(hosts[0].has).map(
@@ -36,13 +39,13 @@ function learntIn({ presentHosts, state, template }: PoolInventory): Autoscaling
   return { template: digest, allocatable: { ...before, ...Object.fromEntries(seen) } };
 }
 
-export function withLearntSizes(inventory: PoolInventory): PoolInventory {
+export function withLearntSizes(inventory: PoolInventory, now: number): PoolInventory {
   const { state, desired, pool } = inventory;
   if (!pool.autoscale) return inventory;
   const { autoscaling } = autoscaledTo(desired, state);
   return {
     ...inventory,
-    state: { ...state, autoscaling: autoscaling && { ...autoscaling, learnt: learntIn(inventory) } },
+    state: { ...state, autoscaling: autoscaling && { ...autoscaling, learnt: learntIn(inventory, now) } },
   };
 }
 

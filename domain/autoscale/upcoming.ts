@@ -1,5 +1,6 @@
 // The hosts that are on their way, or on their way back. Pods that will fit those get no other.
 import type { StepOf } from '../../contract/activities/converge.ts';
+import { own } from '../../contract/collections.ts';
 import { staysOnHost } from '../disruption/drain.ts';
 import { isJoining, isUnusable, replacedId } from '../host/hosts.ts';
 import type { PoolInventory, PresentHost } from '../plan/inventory.ts';
@@ -9,6 +10,7 @@ import { type Offer, offersFor } from '../pool/offers.ts';
 import type { Simulation } from '../scheduling/simulation.ts';
 import { type NodeInfo, withPods } from '../scheduling/snapshot.ts';
 import { pendingSince } from './call-off.ts';
+import { hasSettled } from './learning.ts';
 import { nodeMaker } from './offers.ts';
 import { unschedulableSince } from './shapes.ts';
 import type { ScalingInput } from './types.ts';
@@ -57,9 +59,14 @@ export function upcomingIn(inventory: PoolInventory, adds: readonly StepOf<'add'
   const firstChoice = (locations: readonly string[]): Pick<Offer, 'type' | 'location'>[] =>
     offersFor(inventory.template, locations, input.list, input.now).slice(0, 1);
   const mine = adds.filter(({ pool }) => pool === inventory.name);
+  const isSettling = (host: PresentHost): boolean =>
+    own(inventory.state.autoscaling?.boughtFor ?? {}, host.name) !== undefined &&
+    host.healthy &&
+    !hasSettled(host, input.now);
   const withServer = inventory.presentHosts.filter(
     (host) =>
       mine.some((step) => step.host === host.name) ||
+      isSettling(host) ||
       (isComing(host, input) && !(isJoining(host.server) && isSpokenFor(replacedId(host.server)))),
   );
   return [
@@ -95,11 +102,14 @@ export function addUpcoming(
       if (!expected) return [];
       const real = registered.get(expected.name);
       if (real) simulation.removeNode(real);
+      // A device plugin reports its resource some time after the kubelet has reported its own.
+      const reported = Object.entries(real?.allocatable ?? {}).filter(([, amount]) => amount > 0);
+      const allocatable = { ...expected.allocatable, ...Object.fromEntries(reported) };
       const node = withPods(
         {
           ...expected,
           labels: { ...expected.labels, ...real?.labels },
-          allocatable: real?.allocatable.cpu ? real.allocatable : expected.allocatable,
+          allocatable,
         },
         [...expected.pods, ...(real?.pods.filter((pod) => !staysOnHost(pod)) ?? [])],
       );

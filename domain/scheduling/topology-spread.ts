@@ -22,12 +22,12 @@ function constraintFilter(pod: Pod, constraint: SpreadConstraint, snapshot: Snap
     (nodeTaintsPolicy === 'Ignore' || untolerated(pod, node.taints).length === 0);
 
   const domains = new Map<string | undefined, number>();
-  for (const node of snapshot.nodes) if (isDomain(node)) domains.set(own(node.labels, topologyKey), 0);
   for (const [other, node] of residentsMatching(snapshot, selector)) {
     const value = own(node.labels, topologyKey);
     if (counts(other) && isDomain(node)) domains.set(value, (domains.get(value) ?? 0) + 1);
   }
-  const least = domains.size < constraint.minDomains ? 0 : Math.min(...domains.values());
+  const hasEmptyDomain = snapshot.nodes.some((node) => !domains.has(own(node.labels, topologyKey)) && isDomain(node));
+  const least = hasEmptyDomain || domains.size < constraint.minDomains ? 0 : Math.min(...domains.values());
   return ({ labels }) => {
     const value = own(labels, topologyKey);
     if (value === undefined) return `no label ${topologyKey} to spread by`;

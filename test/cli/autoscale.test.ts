@@ -10,7 +10,7 @@ test('the autoscaler is stopped, rehearsed, started and watched, and doctor find
   const [first] = await fleet(rig);
   await rig.converge(rig.spec({ pool: { count: undefined, autoscale: { min: 1, max: 3 } } }));
 
-  expect(await ok('autoscale', 'stop')).toMatch(/has stopped, and the pools keep their counts/);
+  expect(await ok('autoscale', 'stop')).toMatch(/has stopped. The pools keep their counts/);
   expect(await ok('status')).toMatch(/No autoscaler runs, so pool workers neither grows nor shrinks/);
   await rig.kube.apply(
     deployment({ name: 'web', replicas: 2, podSpec: asking('3') }),

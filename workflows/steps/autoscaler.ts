@@ -11,6 +11,7 @@ import {
   endedActions,
 } from '../decisions/autoscaler.ts';
 import { asValue, problemOf } from '../runtime/failure.ts';
+import { releaseLocks } from '../runtime/release-locks.ts';
 import type { Run } from '../runtime/run.ts';
 import { Batches } from './converge-batch.ts';
 import { isEmpty } from './converge-plan.ts';
@@ -51,6 +52,8 @@ export class Autoscaler {
     } catch (error) {
       this.#show(afterProblem(this.state, problemOf(asValue(error))));
       this.#reported = undefined;
+      // The cause may last, and other runs must not wait for a pool meanwhile. A step that ends does the same.
+      if (this.isIdle) await releaseLocks(this.#run, 'all');
       await this.#pause();
     }
   }
