@@ -7,6 +7,7 @@ import type { Server } from '../domain/objects/cloud.ts';
 import type { Node } from '../domain/objects/kubernetes.ts';
 import { untilNoConflict } from '../http/conflict.ts';
 import { NODES } from '../kubernetes/kinds.ts';
+import { availabilityOf, isBusy } from './locks/locks.ts';
 import { LockedHost, OwnedLock } from './locks/owned.ts';
 import { lookUpHost, lookUpNode } from './observe/host.ts';
 import { revokeJoinToken } from './provision/join-token.ts';
@@ -75,7 +76,10 @@ export async function sweep(
   { pool, target }: Pick<StepOf<'sweep'>, 'pool' | 'target'>,
 ): Promise<null> {
   const lock = await OwnedLock.of(context, 'pool', pool);
-  if (target.kind === 'join-token') await revokeJoinToken(context, lock, target.host);
-  else await lock.writeProvider(({ placementGroups }) => placementGroups.delete(target.id));
+  if (target.kind === 'placement-group')
+    await lock.writeProvider(({ placementGroups }) => placementGroups.delete(target.id));
+  // The autoscaler may have locked the host and made its token between two reads of the plan.
+  else if (!isBusy(await availabilityOf(context, await context.store.readLock('host', target.host))))
+    await revokeJoinToken(context, lock, target.host);
   return null;
 }

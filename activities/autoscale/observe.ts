@@ -1,6 +1,6 @@
 // What one decision of the autoscaler is made from.
 import type { ScalingRequest, ScalingSummary } from '../../contract/activities/autoscale.ts';
-import type { RunFacts, StepInFlight } from '../../contract/activities/converge.ts';
+import type { RunFacts } from '../../contract/activities/converge.ts';
 import { grouped, own } from '../../contract/collections.ts';
 import { present } from '../../contract/lookup.ts';
 import { digest } from '../../contract/stored/digest.ts';
@@ -12,17 +12,16 @@ import type { ScalingInput } from '../../domain/autoscale/types.ts';
 import type { StorageClass } from '../../domain/objects/kubernetes.ts';
 import { loadOf } from '../../domain/plan/load.ts';
 import { earlierFailure } from '../../domain/plan/templates.ts';
-import { type Facts, withInFlight } from '../../domain/plan/types.ts';
-import { leasesBlocking } from '../../domain/plan/unreadable-leases.ts';
+import { withInFlight } from '../../domain/plan/types.ts';
 import { autoscaledPools } from '../../domain/pool/autoscaled.ts';
 import { hasVerdict, lookUp } from '../../http/api-error.ts';
 import { BUDGETS, CLAIMS, STORAGE_CLASSES, WORKLOADS } from '../../kubernetes/kinds.ts';
-import { blockingRun, waitingRun } from '../locks/locks.ts';
 import { retryPrices } from '../observe/catalogue.ts';
 import { observeCluster, type ObservedCluster } from '../observe/cluster.ts';
 import { openCluster } from '../observe/identity.ts';
 import { readClusterState } from '../observe/scheduling-state.ts';
 import type { Context } from '../runtime/context.ts';
+import { runsBlockingPurchases, workingRuns } from './pool-locks.ts';
 
 export async function observeForScaling(context: Context): Promise<ObservedCluster> {
   const cluster = await openCluster(context);
@@ -42,30 +41,6 @@ async function readStorageClasses(context: Context): Promise<StorageClass[] | un
   }
 }
 
-/**
- * By pool: another run that is at work in it. One that only plans has the lock for a moment, and is waited for, or that
- * moment would decide which pool grows.
- */
-async function workingRuns(
-  context: Context,
-  facts: Facts,
-  inFlight: readonly StepInFlight[],
-): Promise<Map<string, string>> {
-  const { spec, observation } = facts;
-  const busy = new Map(observation.busy);
-  for (const pool of Object.keys(spec.pools)) {
-    if (leasesBlocking(pool, facts).length > 0) continue;
-    const ahead = await blockingRun(context, await context.store.readLock('pool', pool));
-    const isAtWork = ahead?.is !== 'running' || observation.locks.some((lock) => lock.pool === pool && lock.lockedBy);
-    // Steps that overlap would keep the pool for good, so no more begin while a manual run waits for it.
-    const other =
-      (isAtWork ? ahead : undefined) ??
-      (inFlight.some((step) => step.pool === pool) ? await waitingRun(context, pool) : undefined);
-    if (other) busy.set(pool, `Pool ${pool} is held by ${other.by}.`);
-  }
-  return busy;
-}
-
 /** Each list is whole, or the activity fails: nothing is decided on a part of the cluster. */
 export async function scalingInput(
   context: Context,
@@ -73,13 +48,14 @@ export async function scalingInput(
   { clocks, backOffs, inFlight, round = 0 }: ScalingRequest & { round?: number },
 ): Promise<ScalingInput> {
   const { kube } = context;
-  const [cluster, claims, storageClasses, daemonSets, budgets, busy] = await Promise.all([
+  const [cluster, claims, storageClasses, daemonSets, budgets, busy, purchasesWaitFor] = await Promise.all([
     readClusterState(context, facts.spec),
     kube.list(CLAIMS),
     readStorageClasses(context),
     kube.list(WORKLOADS.DaemonSet),
     kube.list(BUDGETS),
-    workingRuns(context, facts, inFlight),
+    workingRuns(context, facts),
+    runsBlockingPurchases(context, facts, inFlight),
   ]);
   if (autoscaledPools(facts.spec).length === 0)
     context.warn('No pool of the stored spec has autoscale, so there is nothing to scale.');
@@ -92,19 +68,11 @@ export async function scalingInput(
     }));
   const { hosts, locks } = facts.observation;
   const podsOn = grouped(cluster.pods, ({ node }) => node);
-  const loads = hosts.flatMap(({ name, node, pool }) =>
-    node
-      ? [
-          [
-            name,
-            loadOf(
-              { node, pool: own(facts.spec.pools, pool), pods: podsOn.get(node.name) ?? [] },
-              { cluster, claims, now },
-            ),
-          ] as const,
-        ]
-      : [],
-  );
+  const loads = hosts.flatMap(({ name, node, pool }) => {
+    const pods = podsOn.get(node?.name) ?? [];
+    const load = node && loadOf({ node, pool: own(facts.spec.pools, pool), pods }, { cluster, claims, now });
+    return load ? [[name, load] as const] : [];
+  });
   const observation = { ...facts.observation, locks: withInFlight(locks, inFlight), busy, loads: new Map(loads) };
   const run: RunFacts = { startedAt: now, brakes: 'on', failed, proven: [], inFlight };
   return {
@@ -120,6 +88,7 @@ export async function scalingInput(
     storageClasses,
     daemonSets,
     budgets,
+    purchasesWaitFor,
     list: catalogue,
   };
 }

@@ -5,13 +5,13 @@ import { decideScaling } from '../../domain/autoscale/decide.ts';
 import { dryRunOf } from '../../domain/autoscale/report.ts';
 import { withAutoscalingStates, withPurchases } from '../../domain/pool/autoscaled.ts';
 import { untilNoConflict } from '../../http/conflict.ts';
-import { ALL_POOLS, isInFlight, release } from '../locks/locks.ts';
+import { isInFlight, release } from '../locks/locks.ts';
 import { claimSteps, jobFor } from '../plan/jobs.ts';
 import type { Context } from '../runtime/context.ts';
 import { postEvents } from './events.ts';
 import { rememberObservation } from './last-observation.ts';
 import { decideAndSummarize, observeForScaling, scalingInput } from './observe.ts';
-import { heldPools, lockPoolsFor, needsAllPools } from './pool-locks.ts';
+import { heldSubjects, lockFor, lockSubjectOf } from './pool-locks.ts';
 
 /** The wait sends the rest, so that a purchase does not wait for them. */
 const FIRST_EVENTS = 20;
@@ -21,14 +21,12 @@ export function planScaling(context: Context, request: ScalingRequest & { round:
   return untilNoConflict(async () => {
     // An earlier attempt may have claimed hosts.
     await release(context, (lock) => lock.kind === 'host' && !isInFlight(lock, inFlight));
-    const held = await heldPools(context);
+    const held = await heldSubjects(context);
     const observed = await observeForScaling(context);
     rememberObservation(context, observed);
     const { decision, summary } = decideAndSummarize(await scalingInput(context, observed, request), observed.record);
     // Another run may have been at work in a pool whose lock came only after the observation.
-    const steps = (await lockPoolsFor(context, decision, observed.record, inFlight)).filter(
-      (step) => held.has(step.pool) && (held.has(ALL_POOLS) || !needsAllPools(step, observed.record)),
-    );
+    const steps = (await lockFor(context, decision.steps, inFlight)).filter((step) => held.has(lockSubjectOf(step)));
     const jobs = steps.filter(isHostStep).map((step) => jobFor(context, step, round));
     const bought = jobs.flatMap(({ step, newcomer: host }) => {
       const shapes = decision.boughtFor.get(step.id);

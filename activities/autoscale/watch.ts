@@ -17,7 +17,7 @@ import { type Blocked, blocked, done, type Probe } from '../runtime/waiting.ts';
 import { postEvents } from './events.ts';
 import { currentObservation } from './last-observation.ts';
 import { decideAndSummarize, scalingInput } from './observe.ts';
-import { lockPoolsFor } from './pool-locks.ts';
+import { lockFor } from './pool-locks.ts';
 
 /** As Karpenter does: pods that come together are packed together. */
 const BATCH_MS = { quiet: 1000, most: 10_000 };
@@ -86,7 +86,7 @@ export function awaitScaling(context: Context, request: ScalingWatch): Probe<Sca
     const input = await scalingInput(context, observed, { ...request, clocks });
     const { decision, summary } = decideAndSummarize(input, observed.record);
     ({ clocks } = decision);
-    const free = await lockPoolsFor(context, decision, observed.record, request.inFlight);
+    const free = await lockFor(context, decision.steps, request.inFlight);
     if (free.length > 0) return done({ ...summary, is: 'due' });
 
     await storeLearnt(context, stored, decision);
@@ -106,7 +106,10 @@ export function awaitScaling(context: Context, request: ScalingWatch): Probe<Sca
     const idle = Math.min(
       ...Object.values(observed.facts.spec.pools).map(({ autoscale }) => autoscale?.idle ?? Infinity),
     );
-    const isQueued = decision.steps.length + decision.awaited.length > 0 || clocks.upkeepSince !== undefined;
+    const isQueued =
+      decision.steps.length > 0 ||
+      clocks.upkeepSince !== undefined ||
+      (pending.length > 0 && input.purchasesWaitFor.size + input.observation.busy.size > 0);
     const periodMs = isQueued ? SCAN_MS.least : Math.max(SCAN_MS.least, Math.min(SCAN_MS.most, idle / 5));
     // A large cluster is scanned less often, so that the worker has time for other things.
     scanAt = Math.min(Date.now() + Math.max(periodMs, 4 * (Date.now() - began)), isNews ? reportAt : Infinity);

@@ -3,15 +3,18 @@ import type { AcquiredLocks, ManualOperation, Purpose } from '../../contract/act
 import { own } from '../../contract/collections.ts';
 import { Failure } from '../../contract/failures.ts';
 import { hostName } from '../../contract/stored/names.ts';
+import type { ClusterRecord } from '../../contract/stored/record.ts';
 import { describeFreeze } from '../../contract/text/restrictions.ts';
 import { inventoryOf, type PoolInventory } from '../../domain/plan/inventory.ts';
 import { checkOperation, type NewHostPlan, newHostToAdd, newHostToReplace } from '../../domain/plan/manual.ts';
 import { operationBlocker } from '../../domain/plan/operations.ts';
 import { controlPlaneWarnings } from '../../domain/plan/warnings.ts';
+import { autoscaledPools } from '../../domain/pool/autoscaled.ts';
 import { hasMemberReplacement, lowersCount } from '../../domain/pool/count.ts';
 import { freezesOf } from '../../domain/pool/freeze.ts';
+import { specOf } from '../../domain/pool/record.ts';
 import { observeCluster, type ObservedCluster } from '../observe/cluster.ts';
-import { openCluster } from '../observe/identity.ts';
+import { assertSameCounts, openCluster } from '../observe/identity.ts';
 import { observeLocks } from '../observe/locks.ts';
 import { assertWithinLimits, isLimited } from '../plan/size-limit.ts';
 import type { Context } from '../runtime/context.ts';
@@ -34,6 +37,7 @@ export async function planManualRun(context: Context, purpose: Purpose, resuming
   if (!pool || (installs && own(cluster.record.retired, purpose.pool)))
     throw new Failure('InvalidInput', `Pool ${purpose.pool} has left the spec.`);
   const seen = await observeCluster(context, cluster, installs ? [purpose.pool] : []);
+  await assertSameCounts(context, cluster);
   const inventory = inventoryOf(purpose.pool, pool, seen.facts);
   const needsServer = creates && !(purpose.to === 'replace' && hasMemberReplacement(inventory, purpose.host));
   const blocked = seen.catalogue.createsBlocked.get(purpose.pool);
@@ -56,6 +60,10 @@ export async function planManualRun(context: Context, purpose: Purpose, resuming
         : undefined;
   const checked = purpose.to === 'add' ? await assertWithinLimits(context, seen, purpose.pool, resuming) : seen;
   return { observed: checked, inventory, newHost };
+}
+
+function isBounded(record: ClusterRecord | undefined, pool: string): boolean {
+  return record !== undefined && (isLimited(record) || autoscaledPools(specOf(record)).includes(pool));
 }
 
 export function operationFor({ to }: Purpose): ManualOperation | undefined {
@@ -102,8 +110,8 @@ export function acquireLocks(
     const poolLock = await lockPool(context, { pool })('ahead');
     if (poolLock.is === 'blocked') return poolLock;
     // A count is raised only once its host is ready. Without this lock, runs in two pools could both take the last
-    // place under `limits`.
-    if (purpose.to === 'add' && isLimited((await store.readRecord())?.record)) {
+    // place under `limits`, or this run and the autoscaler the last under `autoscale.max`.
+    if (purpose.to === 'add' && isBounded((await store.readRecord())?.record, pool)) {
       const ahead = await tryLock(context, 'pool', ALL_POOLS, { queue: true });
       if (ahead) return waiting(`Under the spec's limits, hosts are added one at a time, and ${ahead.by} is first.`);
     }

@@ -22,7 +22,7 @@ import { runningHookJob } from './hook-jobs.ts';
 export type Busy = { is: 'running' | 'expiring' | 'foreign'; by: string };
 export type Availability = { is: 'mine' | 'free' } | Busy;
 
-/** The subject of the lock that serializes purchases across pools under `limits`. No pool can have this name. */
+/** The subject of the lock that serializes purchases under `limits` or `autoscale`, across pools. No pool can have this name. */
 export const ALL_POOLS = 'all.pools';
 
 export function isBusy(availability: Availability): availability is Busy {

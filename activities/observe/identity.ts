@@ -8,9 +8,11 @@ import { didYouMean } from '../../contract/text/near-match.ts';
 import { hasControlPlaneRole, type Identity, nodeFinder } from '../../domain/host/hosts.ts';
 import type { Network, Server } from '../../domain/objects/cloud.ts';
 import type { Node } from '../../domain/objects/kubernetes.ts';
-import { withAutoscaledCounts } from '../../domain/pool/autoscaled.ts';
+import { autoscaledPools, withAutoscaledCounts } from '../../domain/pool/autoscaled.ts';
+import { currentCounts } from '../../domain/pool/count.ts';
 import { specOf, withSpec } from '../../domain/pool/record.ts';
 import { currentPoolName, withCurrentPool } from '../../domain/pool/rename.ts';
+import { ApiError } from '../../http/api-error.ts';
 import type { StoredRecord } from '../../state/store.ts';
 import type { Context } from '../runtime/context.ts';
 
@@ -122,4 +124,16 @@ export async function openCluster(context: Context, written?: unknown): Promise<
       .map((server) => withCurrentPool(basis.record, server)),
     formerPools: new Map(formerPools),
   };
+}
+
+/**
+ * For an observation that steps are planned on. A host that the autoscaler has admitted since the record was read, and
+ * whose lock has gone since, would look like a surplus. The activity's retry observes again.
+ */
+export async function assertSameCounts(context: Context, { spec, stored }: Cluster): Promise<void> {
+  const pools = autoscaledPools(spec);
+  if (!stored || pools.length === 0) return;
+  const [before, now] = [stored, await requireOwnRecord(context)].map(({ record }) => currentCounts(record));
+  if (pools.some((pool) => before?.get(pool) !== now?.get(pool)))
+    throw new ApiError('transient', 'The autoscaler changed a count while the cluster was being observed');
 }

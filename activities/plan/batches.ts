@@ -10,7 +10,7 @@ import { UnreadableLeaseError } from '../../state/store.ts';
 import { blockingRun, type Busy, isInFlight, release, tryLock, waitingRun } from '../locks/locks.ts';
 import { removeEndedPauses } from '../locks/pause.ts';
 import { observeCluster } from '../observe/cluster.ts';
-import { openCluster } from '../observe/identity.ts';
+import { assertSameCounts, openCluster } from '../observe/identity.ts';
 import { observeLocks } from '../observe/locks.ts';
 import type { Context } from '../runtime/context.ts';
 import { blocked, DONE, type Probe } from '../runtime/waiting.ts';
@@ -48,6 +48,7 @@ export async function planBatch(context: Context, { run, round }: { run: RunFact
   for (const pool of pools.filter((each) => !locked.includes(each)))
     busy.set(pool, { is: 'running', by: 'the run that added it' });
   const observed = await observeCluster(context, cluster, pools);
+  await assertSameCounts(context, cluster);
   const planned = await planFrom(context, observed, run, { busy });
   const { plan, input } = planned;
   const summary = await summarizePlan(context, observed, planned, false);

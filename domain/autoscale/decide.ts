@@ -19,12 +19,13 @@ import { type Purchases, scaleUp } from './scale-up.ts';
 import { groupsOf, isPending } from './shapes.ts';
 import { keepOnlySettledNodes, simulate } from './simulate.ts';
 import type { AutoscaledPool, BlockerOf, ScalingInput } from './types.ts';
+import { ordersIn } from './upcoming.ts';
 
 /** What a converge would do in an autoscaled pool is left to one for this long, so that an apply does its own work. */
 const UPKEEP_MS = 10_000;
-const UPKEEP_ACTIONS: Step['action'][] = ['add', 'remove', 'forget', 'tidy', 'sweep'];
+const UPKEEP_ACTIONS: Step['action'][] = ['add', 'remove', 'forget', 'update', 'tidy', 'sweep'];
 
-export interface Decision extends Pick<Purchases, 'boughtFor' | 'verdicts' | 'awaited'> {
+export interface Decision extends Pick<Purchases, 'boughtFor' | 'verdicts'> {
   /** Those that begin now. */
   steps: PlannedStep[];
   pools: ScalingReport['pools'];
@@ -42,6 +43,18 @@ function blockersFor(inventories: readonly PoolInventory[], { steps }: Plan, inp
     unknownHost ?? inPool.get(step.pool)?.(step) ?? blockerAcrossPools(step, unknownHost, stuckAdds, input);
 }
 
+/** Hosts that another run has yet to order may be all that the pods need. */
+function forPurchases(inventories: readonly PoolInventory[], input: ScalingInput): ScalingInput {
+  const filling = inventories.flatMap((inventory) => {
+    const { name, desired, countedHosts, kept } = inventory;
+    const other = input.observation.busy.get(name);
+    return other && countedHosts.length + kept.length + ordersIn(inventory).length < desired
+      ? [[name, other] as const]
+      : [];
+  });
+  return { ...input, observation: { ...input.observation, busy: new Map([...filling, ...input.purchasesWaitFor]) } };
+}
+
 export function decideScaling(input: ScalingInput): Decision {
   const { run, clocks, now } = input;
   const inventories = inventoriesOf(input).map((inventory) => withLearntSizes(inventory, now));
@@ -49,7 +62,7 @@ export function decideScaling(input: ScalingInput): Decision {
     each.pool.autoscale ? [{ ...each, autoscale: each.pool.autoscale }] : [],
   );
   const planned = plan(input);
-  const blockerOf = blockersFor(inventories, planned, input);
+  const purchaseBlockerOf = blockersFor(inventories, planned, forPurchases(inventories, input));
   const isIdle = (run.inFlight ?? []).length === 0;
   const upkeep = planned.steps.filter(
     ({ pool, action, held }) =>
@@ -59,7 +72,7 @@ export function decideScaling(input: ScalingInput): Decision {
   const upkeepSince = upkeep.length > 0 ? (clocks.upkeepSince ?? now) : undefined;
 
   const groups = autoscaled.length > 0 ? groupsOf(input.cluster.pods.filter(isPending)) : [];
-  const adopted = adoptions(autoscaled, roomInCounts(autoscaled, input), groups.length > 0, blockerOf, input);
+  const adopted = adoptions(autoscaled, roomInCounts(autoscaled, input), groups.length > 0, purchaseBlockerOf, input);
   const seen = simulate(inventories, [...missing, ...adopted.steps], input);
   const pools = autoscaled.map((pool) => ({
     ...pool,
@@ -74,12 +87,12 @@ export function decideScaling(input: ScalingInput): Decision {
       pools.map((pool) => [pool.name, Math.min(adopted.room.pools.get(pool.name) ?? 0, roomForServers(pool))]),
     ),
   };
-  const bought = scaleUp(groups, simulated, room, blockerOf, input);
+  const bought = scaleUp(groups, simulated, room, purchaseBlockerOf, input);
   const adds = [...adopted.steps, ...bought.steps];
 
   keepOnlySettledNodes(simulated, inventories, input);
   const waitsFor = !isIdle || adds.length + upkeep.length > 0 ? "the autoscaler's other steps" : undefined;
-  const removals = scaleDown(simulated, blockerOf, waitsFor, input);
+  const removals = scaleDown(simulated, blockersFor(inventories, planned, input), waitsFor, input);
   const isUpkeepDue = now - (upkeepSince ?? now) >= UPKEEP_MS || (missing.length > 0 && groups.length > 0);
   // The planner's batch keeps to `rollout.concurrency`.
   const { inlineSteps, hosts } = nextBatch({ ...planned, steps: isUpkeepDue ? upkeep : removals.steps }, input);
@@ -87,7 +100,6 @@ export function decideScaling(input: ScalingInput): Decision {
     steps: adds.length > 0 ? [...adds, ...hosts.filter(({ action }) => action === 'add')] : [...inlineSteps, ...hosts],
     boughtFor: bought.boughtFor,
     verdicts: [...bought.verdicts, ...settled, ...removals.verdicts],
-    awaited: [...new Set(bought.awaited)],
     pools: Object.fromEntries(
       pools.map(({ name, desired, autoscale: { min, max } }) => [name, { min, max, count: desired }]),
     ),

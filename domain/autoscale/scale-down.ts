@@ -8,7 +8,7 @@ import { doNotDisruptReasons } from '../disruption/do-not-disrupt.ts';
 import { controllerOf, refusalFor, staysOnHost, workloadOf } from '../disruption/drain.ts';
 import { judgeHostData } from '../disruption/host-data.ts';
 import { drainScope } from '../disruption/pinned-pods.ts';
-import { isCordonedByOthers } from '../host/hosts.ts';
+import { isCordonedByOthers, isJoining } from '../host/hosts.ts';
 import type { Budget, Node, Pod } from '../objects/kubernetes.ts';
 import type { PoolInventory, PresentHost } from '../plan/inventory.ts';
 import { precedes, removal } from '../plan/surplus.ts';
@@ -76,9 +76,15 @@ function whyKept(
   now: number,
 ): string | undefined {
   const { pool, replacements, state } = inventory;
+  // Its drain may be waiting for the very room that would go.
+  const hasReadyReplacement = [...replacements.values()].some(({ server }) => !isJoining(server));
   if (utilizationOf(info) >= LEAST_UTILIZATION) return 'its pods request half of it or more';
-  if (replacements.has(host.name) || (state.rollout?.canary?.soak?.host === host.name && !state.rollout.canary.outcome))
-    return 'a rollout is at work on it';
+  if (
+    replacements.has(host.name) ||
+    hasReadyReplacement ||
+    (state.rollout?.canary?.soak?.host === host.name && !state.rollout.canary.outcome)
+  )
+    return 'a rollout is unfinished';
   if (isCordonedByOthers(node)) return 'somebody else has cordoned it';
   if (host.server.protected) return 'its server is protected from deletion';
   const pods = info.pods.filter((pod) => pod.node === node.name);

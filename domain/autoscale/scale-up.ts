@@ -37,8 +37,6 @@ export interface Purchases {
   /** By step ID: how many pods of each shape. */
   boughtFor: Map<string, Record<string, number>>;
   verdicts: ScalingVerdict[];
-  /** Pools that would help, and in which another run is at work. */
-  awaited: string[];
 }
 
 export function addStep(
@@ -114,7 +112,7 @@ function whyNoHost(
   kinds: readonly Kind[],
   simulation: Simulation,
   whyNot: (kind: Kind) => string,
-): { reason: string; helping: Kind[] } {
+): string {
   const tried = kinds.map((kind) => ({
     kind,
     why: simulation.trying(() => {
@@ -127,14 +125,14 @@ function whyNoHost(
     const reasons = [...grouped(helping, whyNot)].map(
       ([why, [{ type, pool }]]) => `A ${type} in pool ${pool} would help. ${why}`,
     );
-    return { helping, reason: reasons.slice(0, 2).join(' ') };
+    return reasons.slice(0, 2).join(' ');
   }
   const byPool = [...grouped(tried, ({ kind }) => kind.pool)].map(
     ([pool, all]) =>
       `in pool ${pool} it would have ${capped([...new Set(all.map(({ why }) => why ?? ''))], 3, ', or ')}`,
   );
   const reason = `No new host would help: ${capped(byPool, 3, '; ') || 'Hetzner sells none of the types of a pool with autoscale'}.`;
-  return { helping, reason: reason + doubtAbout(sample, simulation) };
+  return reason + doubtAbout(sample, simulation);
 }
 
 /** The new hosts stay in the simulation, with their pods. */
@@ -145,7 +143,7 @@ export function scaleUp(
   blockerOf: BlockerOf,
   input: ScalingInput,
 ): Purchases {
-  const purchases: Purchases = { steps: [], boughtFor: new Map(), verdicts: [], awaited: [] };
+  const purchases: Purchases = { steps: [], boughtFor: new Map(), verdicts: [] };
   const left = (): PodGroup[] => groups.filter(({ pods }) => pods.length > 0);
   if (left().length === 0) return purchases;
   const kinds = pools.flatMap((pool) => kindsIn(pool, left(), simulation, blockerOf, input));
@@ -200,9 +198,8 @@ export function scaleUp(
     return why ? `But ${why}.` : (kind.blocker?.message ?? 'It is bought after the hosts that are being bought now.');
   };
   for (const group of left()) {
-    const { reason, helping } = whyNoHost(group, kinds, simulation, whyNot);
+    const reason = whyNoHost(group, kinds, simulation, whyNot);
     purchases.verdicts.push({ is: 'no-scale-up', pool: null, pods: group.pods, reason });
-    purchases.awaited.push(...helping.filter(({ blocker }) => blocker?.type === 'Locked').map(({ pool }) => pool));
   }
   return purchases;
 }

@@ -16,6 +16,8 @@ export interface ScalingInput extends PlanInput, Omit<ScalingRequest, 'inFlight'
   daemonSets: readonly Workload[];
   budgets: readonly Budget[];
   list: PriceList;
+  /** By pool. It takes the place of `observation.busy` for a purchase, which needs no pool's lock. */
+  purchasesWaitFor: ReadonlyMap<string, string>;
 }
 
 export type AutoscaledPool = PoolInventory & { autoscale: Autoscale };

@@ -110,14 +110,23 @@ export function inventoryOf(name: string, pool: Pool, input: Facts): PoolInvento
     ];
   });
 
+  // The autoscaler admits a host without the pool's lock. To another run, that has not happened until the step has ended.
+  const buying = new Set(
+    locks.filter(({ order, lockedBy, isInFlight }) => order?.type && lockedBy && !isInFlight).map(({ host }) => host),
+  );
+  const membership = membershipOf(
+    presentHosts.filter((host) => !buying.has(host.name)),
+    locks,
+  );
   return {
     name,
     pool,
     state,
     template,
-    desired: desiredCount(pool, state),
+    desired: desiredCount(pool, { ...state, added: state.added.filter((host) => !buying.has(host)) }),
     presentHosts,
-    ...membershipOf(presentHosts, locks),
+    ...membership,
+    kept: [...membership.kept, ...presentHosts.filter((host) => buying.has(host.name))],
     vanished: hosts.filter((host) => host.server.is === 'absent'),
     unknownHosts: hosts.flatMap((host) => whyUnknown(host, input)),
     locks,

@@ -2,19 +2,19 @@
 import { allRunning, asking, autoscalerRun, autoscalerWhen, decided, scaledTo } from '../harness/autoscaling.ts';
 import { CREATE, deployment, expect, expectOnly, fleet, names, pod, test } from '../harness/index.ts';
 
-test('a rollout loses no replacement to it, and a pod that turns up meanwhile gets a host between two batches', async ({
+test('a rollout loses no replacement to it, and a pod that turns up meanwhile does not wait for its batch', async ({
   rig,
 }) => {
   await fleet(rig, { pool: { count: 2 } });
   await rig.deploy(deployment({ name: 'web', replicas: 2, podSpec: asking('3') }));
   const pool = { count: 2, autoscale: { max: 3, idle: '1s' }, image: { name: 'debian-12' } };
-  const rollout = await rig.start('converge-cluster', { spec: rig.spec({ pool, timeouts: { stable: '2s' } }) });
+  rig.machines.next('not-ready');
+  const rollout = await rig.start('converge-cluster', { spec: rig.spec({ pool, timeouts: { ready: '90s' } }) });
   await decided(rig, 'no-scale-down', /half/);
-  await rig.until(() => rig.servers().length === 3);
+  await rig.until(() => rig.machines.list().some(({ behaviour }) => behaviour === 'not-ready'));
 
-  await rig.kube.apply(
-    deployment({ name: 'late', podSpec: asking('3', { nodeSelector: { 'fleetwright/pool': 'workers' } }) }),
-  );
+  await rig.deploy(deployment({ name: 'late', podSpec: asking('3') }));
+  rig.machines.repair();
 
   expect(await rollout.result()).toMatchObject({ status: 'Ready' });
   await allRunning(rig, 'late', 1);

@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { shapeOf } from '../../../domain/autoscale/shapes.ts';
 import { equalTo } from '../../../domain/objects/selectors.ts';
-import { HOUR, NOW, object, ownedBy, specWith, volume } from '../builders.ts';
+import { plan } from '../../../domain/plan/planner.ts';
+import { HOUR, NOW, object, ownedBy, planInput, specWith, volume } from '../builders.ts';
 import { priceList, withoutStock } from '../price-list.ts';
 import {
   autoscaled,
@@ -114,6 +115,12 @@ test.each([
     { list: withoutStock('cx43') },
     ['cx43 fsn1'],
   ],
+  [
+    'in a pool that a rollout has',
+    [pending('p', 1500)],
+    { observation: { busy: new Map([['w', 'held']]) } },
+    ['cx23 fsn1'],
+  ],
   ['three hosts of a template that has no ready one', replicas(5, 7000), {}, ['cx43 fsn1', 'cx43 fsn1', 'cx43 nbg1']],
 ])('it buys %s', (_, pods, more, expected) => {
   expect(purchases(decide(spec, { pods, ...more }))).toEqual(expected);
@@ -146,7 +153,7 @@ test.each([
   ],
   [
     [pending('p', 1)],
-    { observation: { busy: new Map([['w', 'Pool w is held by run x.']]) } },
+    { purchasesWaitFor: new Map([['w', 'Pool w is held by run x.']]) },
     /would help. Pool w is held by run x/,
   ],
 ])('case %# buys nothing, and says why', (pods, more, reason) => {
@@ -310,3 +317,20 @@ test('on larger ones, every pod gets a host that holds it', () => {
     { seed: 18, numRuns: 5 },
   );
 });
+
+test.each([
+  [[], true],
+  [['prod-w-0000001'], true],
+  [['prod-w-0000001'], false],
+  [[], false],
+])(
+  'a converge plans nothing for a host that the autoscaler is admitting (counted: %j, joining: %s)',
+  (added, joining) => {
+    const simple = autoscaled();
+    const locks = [ordered('prod-w-0000001', { isInFlight: false, journal: { stage: 'running' } })];
+    const { steps, pools } = plan(
+      planInput(simple, [member(simple, 1, { joining })], { state: { added }, observation: { locks } }),
+    );
+    expect({ steps, pools }).toEqual({ steps: [], pools: { w: { desired: 0, observed: 0, ready: 0 } } });
+  },
+);

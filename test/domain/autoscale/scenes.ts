@@ -60,7 +60,14 @@ export function decide(
     });
   }
   const cluster = { nodes: hosts.flatMap(({ node }) => node ?? []), pods, volumes, csiNodes: [], poolVolumes: () => 0 };
-  const none = { claims: [], storageClasses: [], daemonSets: [], budgets: [], backOffs: [] };
+  const none = {
+    claims: [],
+    storageClasses: [],
+    daemonSets: [],
+    budgets: [],
+    backOffs: [],
+    purchasesWaitFor: new Map(),
+  };
   return decideScaling({
     ...input,
     ...none,
