@@ -264,8 +264,8 @@ function workDone(end: RunEnd): [what: string, reason: string, next: string] {
     case 'converge-host':
       return [
         hostWorkDone(request.step, end),
-        `It was planned because ${request.step.reason}.`,
-        'Its converge looks at the cluster again, and goes on.',
+        'Every step succeeded.',
+        'The run that started it looks at the cluster again, and goes on.',
       ];
     default:
       return ['', 'Every step succeeded.', NOTHING];
