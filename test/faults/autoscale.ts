@@ -15,6 +15,9 @@ function scaling(rig: Rig, idle: string, change: Change, setScene: () => Promise
   async function isDone(run: Run) {
     const { servers, leases } = await rig.inventory();
     if (servers.length !== count() || leases.length > 0) return false;
+    // The last write of a host's admission.
+    const nodes = await rig.kube.list('Node', { labelSelector: 'fleetwright/pool' });
+    if (!nodes.every(({ metadata }) => metadata.annotations?.['fleetwright/member'])) return false;
     const { pools, actions } = (await run.query<Status>('status')).autoscaler!;
     return pools.workers.count === count() && actions.every(({ state }) => state !== 'running');
   }
