@@ -48,13 +48,14 @@ export interface AutoscalerStatus extends ScalingReport {
   problem: Problem | null;
 }
 
-export function isAboutPods({ is }: Pick<ScalingDecision, 'is'>): boolean {
+function isAboutPods({ is }: Pick<ScalingDecision, 'is'>): boolean {
   return is === 'scale-up' || is === 'awaiting-host' || is === 'no-scale-up';
 }
 
 export function describeDecision(decision: ScalingDecision): string {
   const { count, names, reason } = decision;
-  const noun = `${isAboutPods(decision) ? 'Pod' : 'Host'}${count === 1 ? '' : 's'}`;
+  const [one, several] = isAboutPods(decision) ? ['Pod', 'Pods'] : ['Host', 'Each of'];
+  const noun = count === 1 ? one : several;
   return `${noun} ${names.join(', ')}${count > names.length ? ` and ${count - names.length} more` : ''}: ${reason}`;
 }
 

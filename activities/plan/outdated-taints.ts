@@ -3,7 +3,6 @@ import { LABEL } from '../../contract/stored/labels.ts';
 import { hasOutdatedTaint, withOutdatedTaint } from '../../domain/host/taints.ts';
 import type { Node } from '../../domain/objects/kubernetes.ts';
 import type { Observation } from '../../domain/plan/types.ts';
-import { orAbsent } from '../../http/api-error.ts';
 import { untilNoConflict } from '../../http/conflict.ts';
 import { NODES } from '../../kubernetes/kinds.ts';
 import type { Context } from '../runtime/context.ts';
@@ -18,7 +17,7 @@ async function setTaint({ kube }: Context, nodes: readonly Node[], wanted: 'set'
       known = undefined;
       // A rebuild may have made another Node of that name.
       if (node?.uid === listed.uid)
-        await orAbsent(kube.patch(NODES, node, { spec: { taints: withOutdatedTaint(node.taints, wanted) } }));
+        await kube.patch(NODES, node, { spec: { taints: withOutdatedTaint(node.taints, wanted) } });
     });
   };
   for (let start = 0; start < nodes.length; start += AT_ONCE)
