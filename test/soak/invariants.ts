@@ -87,9 +87,10 @@ export class Invariants {
     const planned = Date.parse(lease?.metadata.creationTimestamp ?? '') - STALE_MS;
     const most = Math.max(...this.history.between(planned).map(bound));
     if (members.length < most) return [];
-    return [
-      { of: 'spending', message: `${name} was ${what} for ${pool}, which has ${members.length} of ${most} members` },
-    ];
+    const { step, count } = JSON.parse(lease?.metadata.annotations?.['fleetwright/brief'] ?? '{}');
+    const lock = `${holder} locked it at ${lease?.metadata.creationTimestamp} for ${step}, with a count of ${count?.desired}`;
+    const message = `${name} was ${what} for ${pool}, which has ${members.length} of ${most} members; ${lock}`;
+    return [{ of: 'spending', message }];
   }
 
   /** Only a fence passes over a budget: of a host that is down, or on request. */

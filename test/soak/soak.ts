@@ -70,7 +70,8 @@ class Soak {
     this.#nemesis = new Nemesis({ rig, temporal, history: this.#history, operator: this.#operator, onStrike });
     rig.proxy.inspectors.push({ onReply: (exchange) => this.#countChange(exchange) });
     await this.#nemesis.startWorker();
-    await ('kube' in rig ? this.#onPools(rig) : this.#throughLife(rig));
+    // After a failure, a worker may be half-way through its restart.
+    await ('kube' in rig ? this.#onPools(rig) : this.#throughLife(rig)).finally(() => this.#nemesis.stop());
   }
 
   async #onPools(rig: Rig) {
