@@ -84,7 +84,12 @@ export class Invariants {
     const raises = /^(add-node|autoscale-cluster)/.test(holder);
     const bound = ({ record }: Moment) =>
       raises ? (record.spec?.pools[pool]?.autoscale?.max ?? Infinity) : (desiredCount(record, pool) ?? 0);
-    const planned = Date.parse(lease?.metadata.creationTimestamp ?? '') - STALE_MS;
+    // A step that gives a server up names another, long after it was planned. Its first host's lock is as old as the plan.
+    const held = (await this.world.kube.list('Lease', { labelSelector: 'fleetwright/lock=host' })).filter(
+      ({ spec }) => spec?.holderIdentity === holder,
+    );
+    const planned =
+      Math.min(Date.now(), ...held.map(({ metadata }) => Date.parse(metadata.creationTimestamp!))) - STALE_MS;
     const most = Math.max(...this.history.between(planned).map(bound));
     if (members.length < most) return [];
     const { step, count } = JSON.parse(lease?.metadata.annotations?.['fleetwright/brief'] ?? '{}');
