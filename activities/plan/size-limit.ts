@@ -1,8 +1,8 @@
 // Keeps `add-node` within the spec's limits and its pool's `autoscale.max`: before it buys, and again when it raises the count.
 import { Failure } from '../../contract/failures.ts';
 import type { ClusterRecord } from '../../contract/stored/record.ts';
-import { hasSizeLimit, whyOverLimit, withOneMore } from '../../domain/plan/limits.ts';
-import { assertWithinBounds, desiredCount } from '../../domain/pool/count.ts';
+import { inventoryOf } from '../../domain/plan/inventory.ts';
+import { assertBelowMax, hasSizeLimit, whyOverLimit, withOneMore } from '../../domain/plan/limits.ts';
 import { poolNamed, specOf, stateOf } from '../../domain/pool/record.ts';
 import { retryPrices } from '../observe/catalogue.ts';
 import type { ObservedCluster } from '../observe/cluster.ts';
@@ -20,8 +20,7 @@ export async function assertWithinLimits(
   host?: string,
 ): Promise<ObservedCluster> {
   if (host !== undefined && stateOf(observed.record, pool).added.includes(host)) return observed;
-  const settings = poolNamed(observed.record, pool);
-  assertWithinBounds(pool, settings, desiredCount(settings, stateOf(observed.record, pool)) + 1);
+  assertBelowMax(inventoryOf(pool, poolNamed(observed.record, pool), observed.facts));
   await retryPrices(context, observed);
   const facts = withOneMore(observed.facts, pool);
   const problem = whyOverLimit(facts, observed.catalogue);

@@ -4,6 +4,7 @@ import type { PlannedStep } from '../../contract/activities/converge.ts';
 import type { Problem } from '../../contract/failures.ts';
 import { type Limits, raiseAdvice, tooManyHosts } from '../../contract/spec/limits.ts';
 import type { ClusterRecord } from '../../contract/stored/record.ts';
+import { assertWithinBounds } from '../pool/count.ts';
 import { type Offer, offersFor, type PriceList, sum } from '../pool/offers.ts';
 import { specOf, stateOf } from '../pool/record.ts';
 import { inventoryOf, type PoolInventory } from './inventory.ts';
@@ -145,4 +146,9 @@ export function offersOverLimit(
   if (facts.spec.limits?.monthlyCost === undefined || purchase.locations.length === 0) return undefined;
   const { overLimit } = offerJudge(facts, list)(purchase);
   return overLimit.length > 0 ? overLimit.map(({ type, location }) => ({ type, location })) : undefined;
+}
+
+/** Hosts beyond the count that could not be removed yet are under `autoscale.max` too. */
+export function assertBelowMax({ name, pool, desired, countedHosts }: PoolInventory): void {
+  assertWithinBounds(name, pool, Math.max(desired, countedHosts.length) + 1);
 }

@@ -2,6 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { shapeOf } from '../../../domain/autoscale/shapes.ts';
 import { equalTo } from '../../../domain/objects/selectors.ts';
+import { inventoryOf } from '../../../domain/plan/inventory.ts';
+import { assertBelowMax } from '../../../domain/plan/limits.ts';
 import { plan } from '../../../domain/plan/planner.ts';
 import { HOUR, NOW, object, ownedBy, planInput, specWith, volume } from '../builders.ts';
 import { priceList, withoutStock } from '../price-list.ts';
@@ -334,3 +336,22 @@ test.each([
     expect({ steps, pools }).toEqual({ steps: [], pools: { w: { desired: 0, observed: 0, ready: 0 } } });
   },
 );
+
+test('a surplus host that is still there leaves add-node no room under max', () => {
+  const two = autoscaled({ count: 1, autoscale: { max: 2 } });
+  const adding =
+    (...suffixes: number[]) =>
+    () =>
+      assertBelowMax(
+        inventoryOf(
+          'w',
+          two.pools.w,
+          planInput(
+            two,
+            suffixes.map((suffix) => member(two, suffix)),
+          ),
+        ),
+      );
+  expect(adding(1)).not.toThrow();
+  expect(adding(1, 2)).toThrow('Pool w cannot have 3 hosts, as its autoscale.max is 2.');
+});
