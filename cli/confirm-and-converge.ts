@@ -2,7 +2,9 @@
 import type { Fleetwright } from '../client/client.ts';
 import type { Input } from '../contract/inputs.ts';
 import type { ConvergeReport } from '../contract/results.ts';
+import { parseSpec } from '../contract/spec/spec.ts';
 import { incompletePlan, unconfirmedOverwrite } from '../domain/plan/refusals.ts';
+import { autoscaledPools } from '../domain/pool/autoscaled.ts';
 import { clusterName, type ClusterOptions } from './cluster-name.ts';
 import { confirm } from './confirm.ts';
 import { CommandError, EXIT } from './errors.ts';
@@ -71,6 +73,8 @@ export async function confirmAndConverge(
   const code = await startAndFinish(client, 'converge-cluster', input, options);
   // The run's own report then says only "No changes".
   if (proposal.spec && report.plan.length === 0 && !options.detach) say('The spec is stored.');
+  if (proposal.spec && !options.detach && autoscaledPools(parseSpec(proposal.spec)).length > 0)
+    say('`fleetwright autoscale status` shows what the autoscaler decides.');
   return code;
 }
 

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RunFailed } from '../../client/errors.ts';
 import type { Run } from '../../client/run.ts';
-import { hasEnded, type Status } from '../../contract/status.ts';
+import type { AutoscalerStatus } from '../../contract/autoscaling.ts';
+import { hasEnded } from '../../contract/status.ts';
 import { clusterName, type ClusterOptions } from '../cluster-name.ts';
 import { EXIT } from '../errors.ts';
 import { launch, type LaunchOptions } from '../launch.ts';
@@ -13,12 +14,18 @@ const POLL_MS = 200;
 
 type Options = ClusterOptions & JsonOption;
 
-/** A run that refuses to start fails in its first moments, and that failure is thrown. */
-async function firstStatus(run: Run<never>): Promise<Status> {
+const NOTHING_YET: AutoscalerStatus = { pools: {}, decisions: [], actions: [], problem: null };
+
+/** Waits for a run that has only just begun. One that refuses to start fails in those moments, and that failure is thrown. */
+async function readStatus(run: Run<never>): Promise<AutoscalerStatus> {
   for (; ; await sleep(POLL_MS)) {
-    const status = await run.status();
-    if (hasEnded(status.phase)) await run.result();
-    if (status.autoscaler) return status;
+    const [{ phase, autoscaler, warnings }, retrying] = await Promise.all([run.status(), run.retrying()]);
+    if (hasEnded(phase)) await run.result();
+    if (!autoscaler && retrying === undefined) continue;
+    warn(warnings);
+    // The run itself hears of an error only once it has lasted `timeouts.api`.
+    const problem = retrying === undefined ? undefined : ({ type: 'ObservationFailed', message: retrying } as const);
+    return { ...NOTHING_YET, ...autoscaler, ...(problem && { problem }) };
   }
 }
 
@@ -27,7 +34,7 @@ export function start(options: LaunchOptions): Promise<number> {
   return withClient(async (client) => {
     const cluster = await clusterName(client, options);
     const { id, outcome } = await client.startAutoscaler(cluster);
-    if (outcome === 'started') await firstStatus(client.run(id));
+    if (outcome === 'started') await readStatus(client.run(id));
     const state = outcome === 'started' ? 'has started' : 'runs already';
     show(
       options,
@@ -65,10 +72,7 @@ export function status(options: Options): Promise<number> {
   return withClient(async (client) => {
     const cluster = await clusterName(client, options);
     const [run] = await client.autoscalers(cluster);
-    const current = run && (await firstStatus(run));
-    warn(current?.warnings ?? []);
-    const none = { pools: {}, decisions: [], actions: [], problem: null };
-    show(options, { cluster, id: run?.id ?? null, ...(current?.autoscaler ?? none) }, autoscalerLines);
+    show(options, { cluster, id: run?.id ?? null, ...(run ? await readStatus(run) : NOTHING_YET) }, autoscalerLines);
     return EXIT.success;
   });
 }

@@ -32,7 +32,8 @@ export function autoscalerLines({
   };
   const sections = [
     `The autoscaler of ${cluster} runs as ${id}.`,
-    problem && `${paint('red', 'It scales nothing.')} ${problem.type}: ${problem.message} ${remedyFor(problem)}`,
+    problem &&
+      `${paint('red', 'It is held up, and tries again.')} ${problem.type}: ${problem.message} ${remedyFor(problem)}`,
     rows.length > 0 && table(['POOL', 'COUNT', 'MIN', 'MAX'], rows),
     decisions.map(decisionLine).join('\n'),
     actions.length > 0 &&

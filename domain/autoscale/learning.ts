@@ -4,6 +4,7 @@ import type { AutoscalingState } from '../../contract/stored/record.ts';
 import { staysOnHost } from '../disruption/drain.ts';
 import { templateDigest } from '../host/drift.ts';
 import { isJoining } from '../host/hosts.ts';
+import type { Node } from '../objects/kubernetes.ts';
 import type { PoolInventory, PresentHost } from '../plan/inventory.ts';
 import { autoscaledTo } from '../pool/count.ts';
 import { filterOf, NODE_ALONE } from '../scheduling/plugins.ts';
@@ -16,7 +17,7 @@ const SCHEDULER_MS = 20_000;
 /** Pods of a shape may be away for a while, as between two attempts of a Job. */
 const FORGET_MS = 3_600_000;
 
-export function hasSettled({ node }: Pick<PresentHost, 'node'>, now: number): boolean {
+export function hasSettled({ node }: { node: Pick<Node, 'ready' | 'created'> | undefined }, now: number): boolean {
   return node !== undefined && now - (node.ready.since ?? node.created) >= SCHEDULER_MS;
 }
 

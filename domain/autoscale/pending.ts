@@ -46,9 +46,7 @@ export function settleWithoutBuying(
 ): ScalingVerdict[] {
   const { simulation, nodes, pools } = simulated;
   const verdicts: ScalingVerdict[] = [];
-  const recent = new Set(
-    cluster.nodes.filter((node) => !hasSettled({ node: { ...node, heartbeat: true } }, now)).map(({ name }) => name),
-  );
+  const recent = new Set(cluster.nodes.filter((node) => !hasSettled({ node }, now)).map(({ name }) => name));
   const fill = (group: PodGroup, node: NodeInfo, most: number, hasRoom: () => boolean): number => {
     const pods: Pod[] = [];
     while (pods.length < most && group.pods.length > 0 && hasRoom()) {
