@@ -14,7 +14,10 @@ import type { ObservedCluster } from '../observe/cluster.ts';
 import type { Context } from '../runtime/context.ts';
 import { tryLock } from './locks.ts';
 
-export interface HostClaim extends Pick<SpecSnapshot, 'operation' | 'step' | 'ahead' | 'purchase' | 'scaleDownAt'> {
+export interface HostClaim extends Pick<
+  SpecSnapshot,
+  'operation' | 'step' | 'ahead' | 'purchase' | 'scaleDownAt' | 'forCount'
+> {
   pool: string;
   host: string;
   /** For a new host. */
@@ -37,6 +40,7 @@ export function snapshotFor({ cluster, catalogue, record, facts }: ObservedClust
     ahead,
     purchase,
     scaleDownAt,
+    forCount,
   } = claim;
   const state = stateOf(record, pool);
   const desired = desiredCount(own(facts.spec.pools, pool) ?? { count: 0 }, state);
@@ -59,6 +63,7 @@ export function snapshotFor({ cluster, catalogue, record, facts }: ObservedClust
     ahead,
     purchase,
     scaleDownAt,
+    forCount,
     count: { desired, changes: [...state.added, ...state.removed] },
     attached: findAdoptedHost(record, host)?.volumes,
   };

@@ -45,7 +45,7 @@ async function claimJob(
     ...claim,
     host: step.host,
     operation: isInPlace(step) ? step.action : undefined,
-    scaleDownAt: step.action === 'remove' ? step.scaleDownAt : undefined,
+    ...(step.action === 'remove' && { scaleDownAt: step.scaleDownAt, forCount: step.forCount }),
   });
   if (step.action !== 'replace') return;
   const replaces = observed.cluster.servers.find(({ name }) => name === step.host)?.id;

@@ -156,7 +156,8 @@ export async function evict(
     going.length > 0 ? await checkEvictions(context, host, round, going, state) : { pods: [], reasons: [] };
   const evicted = await send(context, host, cleared.pods, allowance, attempts);
 
-  if (evicted.length > 0 && host.snapshot.scaleDownAt && !host.journal.hasEvicted) await host.record({ is: 'evicted' });
+  const canBeCalledOff = host.snapshot.forCount !== undefined && !host.journal.hasEvicted;
+  if (evicted.length > 0 && canBeCalledOff) await host.record({ is: 'evicted' });
 
   const refusalOf = (pod: Pod): string[] => {
     const refusal = attempts.get(pod.uid)?.refusal;

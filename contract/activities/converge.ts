@@ -44,8 +44,8 @@ export type PlannedStep = Step & { urgency: Urgency } &
       }
     | { action: InPlaceOperation; host: string; canary: string }
     /** `boughtFor`: the host is a replacement that was bought ahead for that one, and is taken back. With `scaleDownAt`, the
-     * autoscaler removes it, and lowers the count as it goes. */
-    | { action: 'remove'; host: string; boughtFor?: string; scaleDownAt?: number }
+     * autoscaler removes it, and lowers the count as it goes. `forCount`: it goes because the pool's count is this. */
+    | { action: 'remove'; host: string; boughtFor?: string; scaleDownAt?: number; forCount?: number }
     | { action: 'forget' | 'update' | 'tidy'; host: string }
     | { action: 'configure'; subject: string }
     | { action: 'sweep'; target: { kind: 'join-token'; host: string } | { kind: 'placement-group'; id: number } }

@@ -73,7 +73,7 @@ const journalSchema = extensible({
   blank: z.boolean().optional(),
   moved: movedSchema.optional(),
   shutDownAt: z.number().optional(),
-  /** Only in a scale-down, which any new pending pod calls off until then. */
+  /** Only with `forCount`. Until then a higher count calls the removal off, and a new pending pod a scale-down. */
   hasEvicted: z.boolean().optional(),
   /** UIDs of pods under a budget of several workloads, whose eviction is about to be sent. */
   evicting: z.array(z.string()).optional(),
@@ -134,6 +134,8 @@ const latestSnapshot = extensible({
   purchase: extensible({ type: z.string(), basis: z.string() }).optional(),
   /** When the autoscaler decided to remove the host. */
   scaleDownAt: z.number().optional(),
+  /** The pool's count when the host was found to be surplus, or unneeded. */
+  forCount: z.number().optional(),
 });
 
 // Each has a version of its own. A new format is one more conversion in its list.

@@ -224,6 +224,7 @@ export function scaleDown(
     const step = {
       ...removal(inventory, host, 'voluntary', `it has been unneeded since ${isoTime(since(candidate))}`),
       scaleDownAt: now,
+      forCount: inventory.desired,
     };
     const blocker = blockerOf(step)?.message;
     if (blocker) note('unneeded', inventory, host, `Unneeded, and not removed now. ${blocker}`);

@@ -77,7 +77,9 @@ export function capacitySteps(inventory: PoolInventory, input: PlanInput): Plann
   return [
     ...additions(inventory, occupied),
     ...inventory.deleting.map((host) => removal(inventory, host, 'upkeep', 'its deletion is unfinished')),
-    ...going.flatMap(withBrokenReplacement).map((host) => removal(inventory, host, 'voluntary', excess)),
+    ...going
+      .flatMap(withBrokenReplacement)
+      .map((host) => ({ ...removal(inventory, host, 'voluntary', excess), forCount: inventory.desired })),
     ...rolloutSteps(inventory, staying, occupied, input),
   ];
 }

@@ -6,7 +6,7 @@ import { CONTROL_PLANE_COUNTS, COUNT_HELP, isControlPlanePool } from '../../cont
 import type { Counts } from '../../contract/spec/limits.ts';
 import { type Pool, withinBounds } from '../../contract/spec/pool.ts';
 import { digest } from '../../contract/stored/digest.ts';
-import type { Journal } from '../../contract/stored/lock.ts';
+import type { Journal, SpecSnapshot } from '../../contract/stored/lock.ts';
 import type { ClusterRecord, PoolState } from '../../contract/stored/record.ts';
 import { counted } from '../../contract/text/words.ts';
 import { isJoining, replacedId } from '../host/hosts.ts';
@@ -200,4 +200,17 @@ export function sizeReached(pool: Counted, state: PoolState, size: number): numb
 export function countBasis(record: ClusterRecord): string {
   const scaled = Object.values(record.pools).flatMap(({ added }) => added.filter((key) => key.startsWith(SCALED)));
   return digest([record.spec, scaled]);
+}
+
+/** An apply takes no lock, so the count that a removal was planned for may have changed before the host is drained. */
+export function whyWantedAgain(
+  record: ClusterRecord,
+  { pool, forCount, scaleDownAt }: Pick<SpecSnapshot, 'pool' | 'forCount' | 'scaleDownAt'>,
+): string | undefined {
+  const settings = own(specOf(record).pools, pool);
+  if (!settings || forCount === undefined) return undefined;
+  const desired = desiredCount(settings, stateOf(record, pool));
+  if (desired > forCount) return `the count of pool ${pool} has been raised to ${desired}`;
+  const isAtMin = scaleDownAt !== undefined && desired === settings.autoscale?.min;
+  return isAtMin ? `pool ${pool} is now at its autoscale.min` : undefined;
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { allRunning, asking, autoscalerRun, autoscalerWhen, decided, mayGo, scaledTo } from '../harness/autoscaling.ts';
 import {
   deployment,
@@ -91,4 +92,28 @@ test('a lower max removes hosts without waiting for idle, and a cancelled autosc
   await autoscalerRun(rig).cancel();
   await expect(autoscalerRun(rig).result()).rejects.toMatchObject({ cause: { name: 'CancelledFailure' } });
   await expectOnly(rig, []);
+});
+
+test.for([
+  { by: 'a converge', before: { count: 1 }, after: { count: 2 } },
+  { by: 'the autoscaler', before: { autoscale }, after: { autoscale: { ...autoscale, min: 2 } } },
+])('a removal by $by is called off when a spec wants the host again', async ({ before, after }, { rig }) => {
+  const hosts = await fleet(rig, { pool: { count: 2 } });
+  const gates = [{ before: ['evict'], available: { kind: 'Deployment', namespace: 'default', name: 'opener' } }];
+  const specWith = (pool) => rig.spec({ pool: { count: 2, gates, ...pool } });
+  const inService = () => Promise.all(hosts.map(({ name }) => isInService(rig, name)));
+  mayGo(rig, ...hosts);
+  const runs = [rig.converge(specWith(before))];
+  await rig.until(async () => (await inService()).includes(false));
+
+  const spec = specWith(after);
+  runs.push(rig.converge(spec));
+  const ended = Promise.allSettled(runs);
+  await rig.until(async () => isDeepStrictEqual((await rig.record()).spec.pools, spec.pools));
+  await rig.kube.apply(deployment({ name: 'opener' }));
+
+  await ended;
+  await rig.until(async () => !(await inService()).includes(false));
+  expect(await rig.converge()).toMatchObject({ status: 'Ready', pools: { workers: { desired: 2, ready: 2 } } });
+  expect(names(rig).sort()).toEqual(hosts.map(({ name }) => name).sort());
 });
